@@ -1,0 +1,3 @@
+package fn
+
+func operators() []*Function { return nil }

@@ -1,0 +1,82 @@
+// Package pipe is what the engine asks of sources and sinks.
+package pipe
+
+import (
+	"context"
+	"errors"
+
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A Source is one reading of a stream or a table.
+type Source interface {
+	// Partitions returns the partitions, in the order in which to read them.
+	Partitions() []Partition
+	// NewDecoder returns a decoder of the given fields, for one worker. It is
+	// never asked for plan.Watermark.
+	NewDecoder(fields []plan.Field) Decoder
+	// Warnings returns what the user should know about the records that were
+	// decoded: a field that none had, or tombstones skipped. Call it last.
+	Warnings() []string
+}
+
+// ErrIdle says that a partition has no record now, but may have more later.
+var ErrIdle = errors.New("no record is waiting")
+
+// A Partition is a sequence of records. One goroutine uses it at a time.
+type Partition interface {
+	// Next fills c with the next records, reusing c.Data's memory. It does not
+	// wait for more once it has one whole record. With no record to give, it
+	// returns io.EOF, ErrIdle, ctx's error, or why the job must stop.
+	Next(ctx context.Context, c *Chunk) error
+	// Close releases the partition, read to its end or not. It may be repeated.
+	Close() error
+}
+
+// A Chunk is whole records from one partition: a few hundred kilobytes.
+type Chunk struct {
+	Data      []byte
+	First     int   // Data[:First] is the first record, and decodes by itself
+	Partition int   // its index in Source.Partitions
+	Line      int64 // the line on which Data starts, from 1
+	Offset    int64 // the byte of the partition at which Data ends
+
+	// Fault is set if the chunk stands for one record that could not even be
+	// read, such as one that is too large. Data is then as much as was kept.
+	Fault *vec.Fault
+}
+
+// A Decoder turns chunks into columns.
+type Decoder interface {
+	// Load checks every record of c and finds its fields, but converts none.
+	// Until the next Load, the decoder uses c.Data, and what it takes from a.
+	Load(c *Chunk, a *vec.Arena) Loaded
+	// Column converts a field, by its index, for the given rows. A value that
+	// does not fit is failed, with a fault that names the field and the value.
+	Column(field int, sel []int32) *vec.Vector
+	// Record describes a record of the chunk, by its number from 0.
+	Record(number int32) Record
+}
+
+// Loaded is what a chunk holds.
+type Loaded struct {
+	Origin    []int32 // for each row, the number of its record; it never descends
+	Malformed []Malformed
+}
+
+// Malformed is a record that is not well formed, and so gives no row.
+type Malformed struct {
+	Record int32
+	Fault  *vec.Fault
+}
+
+// A Record is a record as it came, for reports. Its bytes are views, valid until
+// the next Load.
+type Record struct {
+	File    string // as shown
+	Line    int64
+	Text    []byte // the value; the whole line if its envelope is malformed
+	Key     []byte // nil if it has none
+	Headers []byte // a JSON object; nil if it has none
+}

@@ -1,0 +1,125 @@
+package plan
+
+import (
+	"time"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+// Text is a string from a script. Plans and errors print Shown, in which each
+// variable stands by its name.
+type Text struct {
+	Value, Shown string
+}
+
+// Format is a way to write a row as bytes.
+type Format string
+
+// The formats.
+const (
+	JSON        Format = "json"
+	CSV         Format = "csv"
+	TSV         Format = "tsv"
+	Raw         Format = "raw"
+	ConnectJSON Format = "connect-json"
+)
+
+// PlaceKind says what a Place names.
+type PlaceKind uint8
+
+// The kinds of place.
+const (
+	File         PlaceKind = iota // a file or a glob; "-" is standard input, or standard output
+	Topic                         // a Kafka topic
+	TopicPattern                  // the topics whose whole name matches a regular expression
+	Console                       // the output of a job that has no route
+)
+
+// DefaultMaxRecordSize is the size of the largest record, unless the option
+// max_record_size says otherwise.
+const DefaultMaxRecordSize = 64 << 20
+
+// A Place is where records are read or written, and how they are spelled.
+type Place struct {
+	Kind PlaceKind
+	Name Text      // the path, topic or pattern; if Output.Target computes it, its leading literal
+	Dir  string    // the folder that a relative path starts from
+	At   diag.Span // where it was written
+
+	Format        Format
+	Envelope      bool // each line of the file is a Kafka record
+	Lines         bool // JSON: a record is one line, never a pretty-printed value
+	Delimiter     rune // CSV and TSV
+	Header        bool // CSV and TSV: a file's first line names the columns. Never set for a topic or an envelope
+	Clock         types.Clock
+	MaxRecordSize int
+}
+
+// A Source is a stream or a table that jobs read.
+type Source struct {
+	Name  string // as declared; else the path or topic as shown
+	Place Place
+	Ends  bool
+
+	Declared []string // the declared columns, in order: the cells of CSV that has no header
+	Open     bool     // its records may have other fields
+
+	// Time is set if the job uses this source's event time.
+	Time *SourceTime
+}
+
+// SourceTime says how a source's records are placed in time.
+type SourceTime struct {
+	Field     Field
+	Watermark bool          // if not, time stands still until the source ends, and no row is late
+	Delay     time.Duration // the watermark is the greatest time so far, less this
+	MaxFuture time.Duration // a time further ahead of the clock makes the record bad
+}
+
+// FieldKind says what part of a record a Field is.
+type FieldKind uint8
+
+// The kinds of field. Metadata that a record does not have is NULL.
+const (
+	Declared   FieldKind = iota // the value's field Name, read as Type
+	Undeclared                  // the same, as JSON, in an open source
+	WholeRow                    // JSON: an object of all the value's fields, in order, numbers digit for digit
+
+	MetaKey       // JSON: the key as an object if it parses as one, else its text
+	MetaKeyBytes  // BYTES: the key as it came
+	MetaHeaders   // MAP<STRING,STRING>: the last of a repeated name wins
+	MetaTopic     // STRING
+	MetaPartition // INT; of a plain file, its number among the source's files
+	MetaOffset    // BIGINT; of a plain file, the record's line less one
+	MetaTimestamp // TIMESTAMP
+	MetaFile      // STRING
+	MetaRaw       // STRING: the value as it came
+
+	Tombstone // BOOLEAN. Asking for it makes each tombstone a row, with only key fields and metadata
+	Watermark // TIMESTAMP: see EventTime. The engine fills it in, not the decoder
+)
+
+// KeyRole says whether a field that the value lacks is taken from the record's key.
+type KeyRole uint8
+
+// The roles of a field in a table's key.
+const (
+	NotKey  KeyRole = iota
+	KeyPart         // the member of that name, if the key is an object
+	SoleKey         // the same; any other key is itself the field's value
+)
+
+// A Field is something that a decoder gives for each row.
+type Field struct {
+	Kind    FieldKind
+	Name    Name
+	Type    types.Type
+	NotNull bool // NULL is a failed value
+	Key     KeyRole
+}
+
+// Same reports whether two fields of a source always have the same value.
+func (f Field) Same(g Field) bool {
+	return f.Kind == g.Kind && f.Name == g.Name && f.Key == g.Key
+}

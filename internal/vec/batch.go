@@ -1,0 +1,71 @@
+package vec
+
+import "github.com/streamsql/streamsql/internal/types"
+
+// A Batch is rows held as columns. Whoever is handed one may add columns to it
+// and replace its selection, but not write into a vector or a selection.
+type Batch struct {
+	Len  int       // the length of every vector
+	Sel  []int32   // the rows that count, ascending
+	Cols []*Vector // by column id; nil for a column that the rows do not have
+
+	// Origin gives, for each row, the number of its record within the chunk, and
+	// never descends. It is nil once rows have left their chunk: past a stream
+	// join or a sort. All the rows of one record travel in one batch.
+	Origin []int32
+}
+
+// Gather returns a vector whose row i is row rows[i] of v, or NULL where that
+// is negative.
+func (a *Arena) Gather(v *Vector, rows []int32) *Vector {
+	out := a.Vector(v.Layout, len(rows))
+	switch v.Layout {
+	case types.Ints:
+		gather(out.Ints, v.Ints, rows)
+	case types.Floats:
+		gather(out.Floats, v.Floats, rows)
+	case types.Decs:
+		gather(out.Decs, v.Decs, rows)
+	case types.Text:
+		gather(out.Text, v.Text, rows)
+	}
+	for i, row := range rows {
+		if row < 0 {
+			out.State[i] = Null
+		} else if v.State[row] != Valid {
+			out.CopyState(int32(i), v, row)
+		}
+	}
+	return out
+}
+
+func gather[T any](dst, src []T, rows []int32) {
+	for i, row := range rows {
+		if row >= 0 {
+			dst[i] = src[row]
+		}
+	}
+}
+
+// Repeat returns a batch whose row i is row rows[i] of b, with only the columns
+// in ids. The rows never descend, and may repeat.
+func (a *Arena) Repeat(b *Batch, ids []int, rows []int32) *Batch {
+	out := a.Batch(len(b.Cols), len(rows))
+	for _, id := range ids {
+		out.Cols[id] = a.Gather(b.Cols[id], rows)
+	}
+	if b.Origin != nil {
+		out.Origin = a.Rows(len(rows))[:len(rows)]
+		gather(out.Origin, b.Origin, rows)
+	}
+	return out
+}
+
+// Nulls returns a vector of n NULLs.
+func (a *Arena) Nulls(layout types.Layout, n int) *Vector {
+	v := a.Vector(layout, n)
+	for i := range v.State {
+		v.State[i] = Null
+	}
+	return v
+}
