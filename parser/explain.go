@@ -1,0 +1,251 @@
+package parser
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/alecthomas/participle/v2/lexer"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+// An error is explained by trial: the statement is parsed again with another
+// token in the place of the one that failed. So what a message offers is what the
+// grammar accepts, and there is no second list to keep in step with it.
+const (
+	trialBudget     = 300_000 // tokens per script; past it, messages are plainer
+	trialReach      = 3       // tokens that a repair must get past to be believed
+	maxAlternatives = 6       // in a message; more go in the hint
+)
+
+// offered lists what may be named as expected, in the order of a message.
+const offered = ", ( ) = * ... AS SELECT CREATE INSERT INTO EXPLAIN DESCRIBE IMPORT SHOW DROP " + kindWords +
+	" WITH FROM MATCHING ENRICH JOIN LEFT CROSS UNNEST OF WITHIN INTERVAL ON WHERE GROUP HAVING UNION ALL ORDER BY LIMIT" +
+	" EMIT CHANGES ROUTE TO FIRST LAST WHEN OTHERWISE ERROR LATE FAIL SKIP TRANSFORM EXCLUDE RENAME REPLACE NOT NULL TRUE PRIMARY KEY"
+
+// keywords lists what may have been misspelt.
+const keywords = offered + " AND OR BETWEEN LIKE ILIKE ESCAPE IN IS FALSE CASE THEN ELSE END CAST DISTINCT FILTER" +
+	" INNER RIGHT FULL OUTER TOPIC WATERMARK FOR ANALYZE ASC DESC NULLS IF EXISTS"
+
+// A mistake is a statement that failed to parse at one of its tokens.
+type mistake struct {
+	script *script
+	tokens []lexer.Token // from the first of the statement
+	at     int
+}
+
+// explain words the error of a statement whose first token had the index base.
+func (s *script) explain(tokens []lexer.Token, base int, why stop) diag.Diagnostic {
+	if why.refusal != nil {
+		return *why.refusal
+	}
+	m := mistake{script: s, tokens: tokens, at: why.at - base}
+	found := tokens[m.at]
+	d := diag.Diagnostic{Span: tokenSpan(s.file, found), Hint: m.knownSlip()}
+	if d.Hint == "" {
+		if typo, ok := m.misspelling(); ok {
+			return typo
+		}
+		d.Hint = m.repair()
+	}
+	expected := []string{why.expected}
+	if why.expected == "" {
+		expected = m.alternatives()
+	}
+	if n := len(expected); n > 0 && n <= maxAlternatives {
+		d.Message = "expected " + orList(expected) + ", found " + describe(found)
+		return d
+	}
+	d.Message = "unexpected " + strings.TrimPrefix(strings.TrimPrefix(describe(found), "the "), "a ")
+	if len(expected) > 0 {
+		d.Hint = cmp.Or(d.Hint, "expected "+orList(expected))
+	}
+	return d
+}
+
+// passes reports whether the parser gets through a trial statement: the first
+// keep tokens and then the rest. It need not be complete.
+func (m mistake) passes(keep int, rest ...lexer.Token) bool {
+	if m.script.trialBudget -= keep + len(rest); m.script.trialBudget < 0 {
+		return false
+	}
+	trial := slices.Concat(m.tokens[:keep], rest)
+	if trial[len(trial)-1].EOF() {
+		rule, stop := m.script.grammar.parse(trial, newStream(trial))
+		return rule != nil && trial[stop.at].EOF()
+	}
+	trial = append(trial, lexer.Token{Type: lexer.EOF})
+	_, stop := m.script.grammar.parse(trial, newStream(trial))
+	return trial[stop.at].EOF()
+}
+
+// mends reports whether putting text in the place of tokens[from:to] gets the
+// parser well past the mistake.
+func (m mistake) mends(from, to int, text string) bool {
+	end := min(m.at+1+trialReach, len(m.tokens))
+	return m.passes(from, append([]lexer.Token{sample(text)}, m.tokens[to:end]...)...)
+}
+
+func (m mistake) accepts(text string) bool { return m.passes(m.at, sample(text)) }
+
+func sample(text string) lexer.Token { return newScanner(&diag.File{Text: text}).next() }
+
+// alternatives lists what could have come in the place of the token that failed.
+func (m mistake) alternatives() []string {
+	var list []string
+	expr, word, name := m.accepts("{"), m.accepts("x"), m.accepts(`"x"`)
+	switch {
+	case expr:
+		return []string{"an expression"}
+	case name:
+		list = append(list, "a name")
+	case word && is(m.tokens[m.at-1], "SHOW"):
+		return []string{"what to show, such as STREAMS or FUNCTIONS"}
+	case word:
+		return []string{"a type"}
+	}
+	if m.accepts("'x'") {
+		list = append(list, "a string in single quotes")
+	}
+	anyWord := word && m.accepts("QUALIFY")
+	for text := range strings.FieldsSeq(offered) {
+		t := sample(text)
+		isJustName := t.Type == wordToken && (anyWord || word && !isClauseWord(t))
+		isOperator := isOneOf(t, "= * NOT (") && m.accepts("||")
+		if !isJustName && !isOperator && m.accepts(text) {
+			list = append(list, spell(text))
+		}
+	}
+	if m.at > 0 && m.passes(m.at, sample(";")) {
+		list = append(list, `";"`)
+	}
+	if m.script.trialBudget < 0 {
+		return nil // the list is incomplete
+	}
+	return list
+}
+
+// misspelling looks for a mistyped keyword. It may lie before the token that
+// failed, having been taken for a name: SELECT a FORM t fails at t.
+func (m mistake) misspelling() (diag.Diagnostic, bool) {
+	for i := m.at; i >= max(m.at-2, 0); i-- {
+		t := m.tokens[i]
+		if t.Type != wordToken || len(t.Value) < 2 {
+			continue
+		}
+		var fitting []string
+		for keyword := range strings.FieldsSeq(keywords) {
+			if _, near := diag.Nearest(t.Value, []string{keyword}); near && !is(t, keyword) && m.mends(i, i+1, keyword) {
+				fitting = append(fitting, keyword)
+			}
+		}
+		if hint := diag.DidYouMean(t.Value, fitting); hint != "" {
+			return diag.Diagnostic{Span: tokenSpan(m.script.file, t), Message: "unexpected " + describe(t), Hint: hint}, true
+		}
+	}
+	return diag.Diagnostic{}, false
+}
+
+// repair returns a hint if one small change mends the statement.
+func (m mistake) repair() string {
+	found := m.tokens[m.at]
+	for i := m.at; i >= max(m.at-1, 1); i-- {
+		// FROM in SELECT FROM t could be a name too, but is hardly meant as one.
+		t := m.tokens[i]
+		if t.Type == keywordToken && (t.Value != strings.ToUpper(t.Value) || is(m.tokens[i-1], "AS")) && m.mends(i, i+1, `"x"`) {
+			return quoteText(t.Value) + " is a reserved word: to use it as a name, put it in double quotes"
+		}
+	}
+	if open, ok := m.unclosed(); ok && (found.EOF() || found.Type == keywordToken) && m.accepts(closerOf(open)) {
+		line, column := tokenSpan(m.script.file, open).Position()
+		return "the " + describe(open) + " at line " + strconv.Itoa(line) + ", column " + strconv.Itoa(column) + " is still open"
+	}
+	switch {
+	case found.EOF() || m.at == 0:
+	case isClauseWord(found) && m.mends(m.at, m.at+1, "x") && m.mends(m.at, m.at, "AS"):
+		return "to use " + describe(found) + " as an alias, put AS before it"
+	case found.Type == stringToken && m.mends(m.at, m.at+1, `"x"`):
+		return "single quotes make a string; a name goes in double quotes, or none"
+	case isName(found) && !m.accepts(`"x"`) && m.mends(m.at, m.at+1, "'x'"):
+		return "a string goes in single quotes"
+	case m.mends(m.at, m.at, ","):
+		return "is a comma missing before it?"
+	}
+	return ""
+}
+
+// unclosed returns the innermost bracket that is open at the mistake, if the
+// statement never closes it.
+func (m mistake) unclosed() (lexer.Token, bool) {
+	var open []int
+	for i, t := range m.tokens {
+		switch {
+		case t.Type != symbolToken:
+		case isOneOf(t, "( [ {"):
+			open = append(open, i)
+		case isOneOf(t, ") ] }") && len(open) > 0:
+			open = open[:len(open)-1]
+		}
+	}
+	for _, i := range slices.Backward(open) {
+		if i < m.at {
+			return m.tokens[i], true
+		}
+	}
+	return lexer.Token{}, false
+}
+
+func closerOf(open lexer.Token) string {
+	return string(")]}"[strings.Index("([{", open.Value)])
+}
+
+// describe names a token in a message. A string is not repeated: it may be a secret.
+func describe(t lexer.Token) string {
+	switch {
+	case t.Value == "":
+		return "the end of the script"
+	case t.Type == stringToken:
+		return "a string"
+	case t.Type == nameToken && isQuote(t.Value[0]):
+		return "the name " + quoteText(unquote(t.Value))
+	}
+	return quoteText(t.Value)
+}
+
+// quoteText quotes source text for a message, cut short if it is long.
+func quoteText(text string) string {
+	const limit = 40
+	if len(text) <= limit {
+		return strconv.Quote(text)
+	}
+	end := limit
+	for !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return strconv.Quote(text[:end] + "…")
+}
+
+// spell writes a keyword or a symbol as messages do.
+func spell(text string) string {
+	switch text {
+	case "GROUP", "ORDER":
+		return text + " BY"
+	case "LEFT", "CROSS":
+		return text + " JOIN"
+	}
+	if isWordPart(rune(text[0])) {
+		return text
+	}
+	return strconv.Quote(text)
+}
+
+func orList(items []string) string {
+	last := len(items) - 1
+	if last == 0 {
+		return items[0]
+	}
+	return strings.Join(items[:last], ", ") + " or " + items[last]
+}
