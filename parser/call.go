@@ -6,6 +6,7 @@ import (
 	"github.com/streamsql/streamsql/internal/ast"
 )
 
+// functionName reads a name, and turns SQL's words for the clock into those of functions.
 func (p *exprParser) functionName() ast.Ident {
 	clock := p.at("CURRENT_TIMESTAMP")
 	today := p.at("CURRENT_DATE")

@@ -2,6 +2,7 @@ package parser
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,16 +111,21 @@ func (m mistake) alternatives() []string {
 	if m.accepts("'x'") {
 		list = append(list, "a string in single quotes")
 	}
-	anyWord := word && m.accepts("QUALIFY")
+	anyWord, afterExpr := word && m.accepts("QUALIFY"), m.accepts("||")
+	complete := m.at > 0 && m.passes(m.at, sample(";"))
 	for text := range strings.FieldsSeq(offered) {
 		t := sample(text)
 		isJustName := t.Type == wordToken && (anyWord || word && !isClauseWord(t))
-		isOperator := isOneOf(t, "= * NOT (") && m.accepts("||")
-		if !isJustName && !isOperator && m.accepts(text) {
+		isOperator := isOneOf(t, "= * NOT (") && afterExpr
+		switch {
+		case isJustName || isOperator || !m.accepts(text):
+		case text == "ON" && complete:
+			list = append(list, "ON ERROR")
+		default:
 			list = append(list, spell(text))
 		}
 	}
-	if m.at > 0 && m.passes(m.at, sample(";")) {
+	if complete {
 		list = append(list, `";"`)
 	}
 	if m.script.trialBudget < 0 {
@@ -153,15 +159,16 @@ func (m mistake) misspelling() (diag.Diagnostic, bool) {
 func (m mistake) repair() string {
 	found := m.tokens[m.at]
 	for i := m.at; i >= max(m.at-1, 1); i-- {
-		// FROM in SELECT FROM t could be a name too, but is hardly meant as one.
-		t := m.tokens[i]
-		if t.Type == keywordToken && (t.Value != strings.ToUpper(t.Value) || is(m.tokens[i-1], "AS")) && m.mends(i, i+1, `"x"`) {
-			return quoteText(t.Value) + " is a reserved word: to use it as a name, put it in double quotes"
+		if m.meantAsName(i) {
+			return describe(m.tokens[i]) + " is a reserved word: to use it as a name, put it in double quotes"
+		}
+		if isOneOf(m.tokens[i], statementWords) && m.passes(i, sample(";")) {
+			return `is a ";" missing before ` + describe(m.tokens[i]) + "?"
 		}
 	}
 	if open, ok := m.unclosed(); ok && (found.EOF() || found.Type == keywordToken) && m.accepts(closerOf(open)) {
 		line, column := tokenSpan(m.script.file, open).Position()
-		return "the " + describe(open) + " at line " + strconv.Itoa(line) + ", column " + strconv.Itoa(column) + " is still open"
+		return fmt.Sprintf("the %s at line %d, column %d is never closed", describe(open), line, column)
 	}
 	switch {
 	case found.EOF() || m.at == 0:
@@ -175,6 +182,17 @@ func (m mistake) repair() string {
 		return "is a comma missing before it?"
 	}
 	return ""
+}
+
+// meantAsName reports whether tokens[i] is a reserved word in the place of a name.
+func (m mistake) meantAsName(i int) bool {
+	if m.tokens[i].Type != keywordToken || m.tokens[m.at].EOF() || is(m.tokens[m.at+1], "BY") {
+		return false
+	}
+	// SELECT FROM t would parse with "FROM" for a column, but what it lacks is the column.
+	next := m.tokens[i+1]
+	opensClause := next.Type != keywordToken && next.Type != symbolToken && !next.EOF()
+	return (!opensClause || m.accepts("...")) && m.mends(i, i+1, `"x"`)
 }
 
 // unclosed returns the innermost bracket that is open at the mistake, if the
@@ -233,6 +251,14 @@ func spell(text string) string {
 	switch text {
 	case "GROUP", "ORDER":
 		return text + " BY"
+	case "UNION":
+		return "UNION ALL"
+	case "EMIT":
+		return "EMIT CHANGES"
+	case "ROUTE":
+		return "ROUTE TO"
+	case "PRIMARY":
+		return "PRIMARY KEY"
 	case "LEFT", "CROSS":
 		return text + " JOIN"
 	}

@@ -70,6 +70,9 @@ func (p *exprParser) named() ast.Expr {
 	switch {
 	case p.atIntervalLiteral():
 		return p.interval(false)
+	case p.at("ALL") && is(p.tokens[start-1], "SELECT") && isName(p.peek(1)) && !isClauseWord(p.peek(1)):
+		p.refuse(1, "SELECT ALL is unclear: ALL could be a column, followed by its alias", "leave out ALL, or put AS before the alias")
+		return nil
 	case p.accept("ARRAY ["):
 		return p.array(start)
 	case p.at("TRY_CAST ("):

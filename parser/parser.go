@@ -43,7 +43,9 @@ func Parse(file *diag.File) ([]ast.Statement, diag.List) {
 	}
 	s := script{file: file, grammar: grammar, trialBudget: trialBudget}
 	for scanner := newScanner(file); !scanner.done() && len(s.errors) <= maxErrors; {
-		s.read(scanner.statement())
+		if tokens, refusal := scanner.statement(); refusal != nil || !tokens[0].EOF() {
+			s.read(tokens, refusal)
+		}
 	}
 	if len(s.errors) > maxErrors {
 		s.errors[maxErrors].Message = fmt.Sprintf("more than %d syntax errors: the rest of the script was not read", maxErrors)
@@ -174,7 +176,8 @@ func beginsNextStatement(tokens []lexer.Token, i int) bool {
 	if _, _, ok := declaration(tokens[i:]); ok || startsWith(tokens[i:], "INSERT INTO") {
 		return true
 	}
-	return tokens[i].Pos.Line > tokens[i-1].Pos.Line && !is(tokens[i-1], ",") && isOneOf(tokens[i], "SELECT EXPLAIN DESCRIBE IMPORT SHOW DROP")
+	opensLine := tokens[i].Pos.Line > tokens[i-1].Pos.Line
+	return opensLine && isOneOf(tokens[i], statementWords) && !startsWith(tokens[i:], "WITH (")
 }
 
 // A grammar parses single statements of one file.

@@ -10,7 +10,7 @@ import (
 // knownSlip returns a hint if the mistake is a habit from another dialect, or a
 // clause out of order.
 func (m mistake) knownSlip() string {
-	for _, hint := range []func() string{m.foreignSymbol, m.foreignStatement, m.foreignClause, m.foreignExpr, m.misplacedClause} {
+	for _, hint := range []func() string{m.foreignSymbol, m.foreignStatement, m.foreignClause, m.incompleteSource, m.foreignExpr, m.misplacedClause} {
 		if text := hint(); text != "" {
 			return text
 		}
@@ -130,6 +130,21 @@ func (m mistake) foreignClause() string {
 	return ""
 }
 
+func (m mistake) incompleteSource() string {
+	followsSourceName := m.at >= 2 && isName(m.tokens[m.at-1]) && isOneOf(m.tokens[m.at-2], "FROM JOIN ENRICH TO INTO DESCRIBE")
+	switch {
+	case followsSourceName && m.sees(".", "-", "/"):
+		return "a file is written 'events.jsonl' and a topic TOPIC 'raw-events', in single quotes"
+	case m.at == 4 && startsWith(m.tokens, "INSERT INTO") && m.follows("(") && isName(m.tokens[m.at]):
+		return "INSERT INTO takes no column list: name the columns in the SELECT, with AS"
+	case m.follows("ON") && m.accepts("LATE") && m.accepts("TRUE") && !m.accepts("{"):
+		return "LEFT JOIN UNNEST takes no condition but ON TRUE; filter the elements with WHERE"
+	case m.follows(")") && m.after("UNNEST") && !m.accepts("WHERE") && m.passes(m.at, sample("x"), sample("JOIN")):
+		return "the element needs a name, as in UNNEST(tags) AS tag"
+	}
+	return ""
+}
+
 func isSourceStart(t lexer.Token) bool {
 	return isName(t) && !is(t, "LATERAL") || t.Type == stringToken || is(t, "(")
 }
@@ -142,6 +157,8 @@ func (m mistake) foreignExpr() string {
 		return "match a regular expression with text ~ 'pattern'"
 	case m.follows("IN") && m.accepts("("):
 		return "the values go in parentheses, as in x IN (1, 2)"
+	case m.sees("ORDER BY") && m.accepts("||") && m.accepts(")") && !m.accepts("LIMIT") && !m.mends(m.at, m.at, ")"):
+		return "an aggregate takes no ORDER BY: it sees rows in order of event time, then of arrival"
 	case m.follows(".") && m.sees("*"):
 		return ".* can only follow the alias of a source, in a select list"
 	}

@@ -22,7 +22,10 @@ const (
 	symbolToken
 )
 
-const kindWords = "STREAM TABLE LOOKUP SINK VIEW PIPELINE"
+const (
+	kindWords      = "STREAM TABLE LOOKUP SINK VIEW PIPELINE"
+	statementWords = "SELECT WITH EXPLAIN DESCRIBE IMPORT SHOW DROP" // and CREATE and INSERT, which are never in doubt
+)
 
 func isReserved(word string) bool {
 	switch strings.ToUpper(word) {
