@@ -192,6 +192,9 @@ func (m mistake) meantAsName(i int) bool {
 	// SELECT FROM t would parse with "FROM" for a column, but what it lacks is the column.
 	next := m.tokens[i+1]
 	opensClause := next.Type != keywordToken && next.Type != symbolToken && !next.EOF()
+	if i < m.at && isOneOf(m.tokens[i], "FROM WHERE") && !is(next, "FROM") {
+		opensClause = true
+	}
 	return (!opensClause || m.accepts("...")) && m.mends(i, i+1, `"x"`)
 }
 

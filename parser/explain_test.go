@@ -26,6 +26,7 @@ var errorCases = []struct{ text, message, hint string }{
 	{"SELECT 1 FROM t\nDESCRIBE \u00abu\u00bb", `unexpected "u"`, `is a ";" missing before "DESCRIBE"?`},
 	{`SELECT «from» t`, `expected an expression, found "from"`, ""},
 	{`SELECT a FROM t where«» -- the end`, `expected an expression, found the end of the script`, ""},
+	{`SELECT a FROM «WHERE» b`, `expected a name, a string in single quotes or "(", found "WHERE"`, ""},
 	{`SELECT «order» FROM t`, `expected an expression, found "order"`, `"order" is a reserved word`},
 	{`SELECT a, group «FROM» t`, `expected BY, found "FROM"`, `"group" is a reserved word`},
 	{`SELECT a,«,» b`, `expected an expression, found ","`, ""},
