@@ -1,0 +1,52 @@
+package console
+
+import (
+	"bytes"
+	"io"
+	"testing"
+	"time"
+)
+
+func TestStatusLine(t *testing.T) {
+	for want, reading := range map[string]Reading{
+		"██████░░░░░░░░░░░░░░░░░░  25%  1,200 rows  1.0 MB/s  6s left": {Rows: 1200, Bytes: 2e6, Total: 8e6},
+		"████████████████████████ 100%  1 row  1.0 MB/s":               {Rows: 1, Bytes: 2e6, Total: 1e6},
+		"⠋ 0 rows  0 B/s  2s": {},
+	} {
+		if got := statusLine(reading, 2*time.Second); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}
+
+func TestStatusMakesWayForRows(t *testing.T) {
+	var screen bytes.Buffer
+	p := NewProgress(&screen, Terminal{Width: 80})
+	rows := p.Share(&screen)
+	p.screen.draw("first")
+	io.WriteString(rows, "half a ")
+	p.screen.draw("never")
+	p.screen.draw("never")
+	io.WriteString(rows, "row\n")
+	p.screen.draw("not while rows flow")
+	p.screen.draw("second")
+	if got, want := screen.String(), "\rfirst\x1b[K\r\x1b[Khalf a row\n\rsecond\x1b[K"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestSummary(t *testing.T) {
+	s := Summary{Read: 2_000_000, Written: 1, Bytes: 5e8, Bad: 3, Elapsed: 1234 * time.Millisecond}
+	if got, want := s.String(), "read 2,000,000 rows (500 MB), wrote 1 row in 1.2s, 3 bad"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPaint(t *testing.T) {
+	if got := Detect(new(bytes.Buffer)).Paint(Red, "x"); got != "x" {
+		t.Errorf("a buffer got %q", got)
+	}
+	if got := (Terminal{Colour: true}).Paint(Red, "x"); got != "\x1b[31mx\x1b[0m" {
+		t.Errorf("a terminal got %q", got)
+	}
+}

@@ -1,0 +1,104 @@
+// Package console shows a run to a person: rows as a table, a progress bar, and
+// a summary line.
+package console
+
+import (
+	"io"
+	"os"
+	"sync"
+
+	"golang.org/x/term"
+)
+
+const defaultWidth = 80
+
+// A Terminal describes a stream that text is written to. The zero Terminal is a
+// file or a pipe.
+type Terminal struct {
+	Interactive bool
+	Colour      bool
+	Width       int // in cells; 0 is no limit
+}
+
+// Detect describes the stream w.
+func Detect(w io.Writer) Terminal {
+	f, ok := w.(*os.File)
+	if !ok || !term.IsTerminal(int(f.Fd())) {
+		return Terminal{}
+	}
+	width, _, err := term.GetSize(int(f.Fd()))
+	if err != nil || width <= 0 {
+		width = defaultWidth
+	}
+	colour := os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return Terminal{Interactive: true, Colour: colour, Width: width}
+}
+
+// A Style is a way to colour text.
+type Style string
+
+// The styles.
+const (
+	Plain  Style = ""
+	Bold   Style = "\x1b[1m"
+	Faint  Style = "\x1b[2m"
+	Red    Style = "\x1b[31m"
+	Green  Style = "\x1b[32m"
+	Yellow Style = "\x1b[33m"
+)
+
+// Paint returns text in a style, if the terminal takes colour.
+func (t Terminal) Paint(style Style, text string) string {
+	if !t.Colour || style == Plain || text == "" {
+		return text
+	}
+	return string(style) + text + "\x1b[0m"
+}
+
+// A screen is a terminal that rows and a status line take turns on.
+type screen struct {
+	mu      sync.Mutex
+	status  io.Writer
+	drawn   bool // the cursor is on a status line
+	midLine bool // the last rows ended inside a line, which a status would erase
+	written bool // rows were written since the last call of draw
+}
+
+const eraseLine = "\r\x1b[K"
+
+// draw shows the status line, unless rows are flowing.
+func (s *screen) draw(line string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.written || s.midLine {
+		s.written = false
+		return
+	}
+	s.drawn = true
+	io.WriteString(s.status, "\r"+line+"\x1b[K")
+}
+
+// erase removes the status line. The caller holds mu.
+func (s *screen) erase() {
+	if s.drawn {
+		s.drawn = false
+		io.WriteString(s.status, eraseLine)
+	}
+}
+
+// A rowWriter writes to a screen, never beside its status line.
+type rowWriter struct {
+	screen *screen
+	w      io.Writer
+}
+
+func (r rowWriter) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	r.screen.mu.Lock()
+	defer r.screen.mu.Unlock()
+	r.screen.erase()
+	r.screen.written, r.screen.midLine = true, p[len(p)-1] != '\n'
+	return r.w.Write(p)
+}
