@@ -1,0 +1,120 @@
+package join
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/pack"
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A side is one input of a join.
+type side struct {
+	input flow.Operator
+	keys  *pack.Key
+	codec *pack.Codec
+	outer bool // its unmatched rows are emitted
+
+	// A row at time t matches the other side's from t+low to t+high. In a join
+	// with no bound there is no Time column, and every row is at time 0.
+	event     plan.EventTime
+	low, high int64
+
+	// These belong to the task whose turn it is.
+	buffer    *buffer
+	watermark flow.Watermark // as of the task before
+}
+
+// arrivals is the rows that a task brings to one side, packed.
+type arrivals struct {
+	rows []arrival
+	data []byte // each row's key and columns, end to end
+}
+
+type arrival struct {
+	start, keyEnd, end int // in data
+	time               int64
+	record             int32
+	matchable          bool // neither its key nor its time is NULL
+	matched            bool
+}
+
+func (in *arrivals) key(r *arrival) []byte { return in.data[r.start:r.keyEnd] }
+func (in *arrivals) row(r *arrival) []byte { return in.data[r.keyEnd:r.end] }
+func (in *arrivals) size() int             { return len(in.data) + 40*len(in.rows) }
+func (in *arrivals) reset()                { in.rows, in.data = in.rows[:0], in.data[:0] }
+
+// gather packs the rows of b, and reports those that are bad or late.
+func (s *side) gather(t *flow.Task, b *vec.Batch, in *arrivals) {
+	defer t.Arena.Release(t.Arena.Mark())
+	var times, watermarks *vec.Vector
+	if s.event.Time != nil {
+		times = b.Cols[s.event.Time.ID]
+	}
+	if s.event.Watermark != nil {
+		watermarks = b.Cols[s.event.Watermark.ID]
+	}
+	sel := t.Sound(b, t.Good(b, b.Sel), times)
+	keys := s.keys.Eval(t.Arena, b, sel)
+	for _, row := range t.Sound(b, sel, keys.Parts...) {
+		r := arrival{start: len(in.data), record: pack.Record(b, row), matchable: times == nil}
+		if times != nil && times.State[row] == vec.Valid {
+			r.time, r.matchable = times.Ints[row], true
+			if watermarks != nil && watermarks.State[row] == vec.Valid && watermarks.Ints[row] > r.time {
+				t.Late(b, row, lateFault(r.time, watermarks.Ints[row]))
+				continue
+			}
+		}
+		if r.matchable {
+			in.data, r.matchable = keys.Append(in.data, row)
+		}
+		if !r.matchable && !s.outer {
+			continue
+		}
+		r.keyEnd = len(in.data)
+		in.data = s.codec.Append(in.data, t, b, row)
+		r.end = len(in.data)
+		in.rows = append(in.rows, r)
+	}
+}
+
+// admit drops the rows whose records have turned out to be bad. It also reports
+// as late a row that is behind the side's watermark, though it was not behind its
+// partition's: its matches may be gone. It must be the task's turn.
+func (s *side) admit(t *flow.Task, in *arrivals) {
+	admitted := in.rows[:0]
+	for i := range in.rows {
+		switch r := &in.rows[i]; {
+		case t.IsBad(r.record):
+		case r.matchable && flow.Watermark(r.time) < s.watermark:
+			s.reportLate(t, in, r)
+		default:
+			admitted = append(admitted, *r)
+		}
+	}
+	in.rows = admitted
+}
+
+func (s *side) reportLate(t *flow.Task, in *arrivals, r *arrival) {
+	defer t.Arena.Release(t.Arena.Mark())
+	b := t.Arena.Batch(len(t.Columns), 1)
+	s.codec.Unpack(t.Arena, b, [][]byte{in.row(r)}, b.Sel)
+	if r.record != flow.NoRecord {
+		b.Origin = []int32{r.record}
+	}
+	t.Late(b, 0, lateFault(r.time, int64(s.watermark)))
+}
+
+func lateFault(time, watermark int64) *vec.Fault {
+	if flow.Watermark(watermark) == flow.End {
+		return vec.Faultf("the row is too late for the join: its input had already ended")
+	}
+	return vec.Faultf("the row is too late for the join: its time is %s, and the watermark had reached %s",
+		showTime(time), showTime(watermark))
+}
+
+func showTime(micros int64) []byte {
+	timestamp := plan.IntOf(types.Of(types.Timestamp), min(max(micros, convert.MinTimestamp), convert.MaxTimestamp))
+	return convert.TextWriter(timestamp.T)(nil, timestamp.Value, 0)
+}

@@ -1,0 +1,237 @@
+package keyed
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/cespare/xxhash/v2"
+)
+
+// A table is the part of a Map that is in memory: a hash table with linear
+// probing, whose entries lie end to end in blocks. The collector has nothing to
+// scan in either. A block's memory is never reused, so a view of an entry stays
+// good after the table has let go of it. The zero table is empty.
+type table struct {
+	slots  []slot // a power of two of them
+	blocks []block
+	spare  []uint32 // numbers of dropped blocks that no slot names any more
+	tail   uint32   // the block being filled
+
+	taken   int // slots that are not empty
+	live    int // slots that name an entry
+	bytes   int // in all blocks
+	garbage int // in entries that were replaced or removed
+}
+
+// A slot is empty if its hash is 0. If its block is dropped, it is a gap that
+// searches pass over, until the next rehash.
+type slot struct{ hash, block, offset uint32 }
+
+// Block 0 is always a dropped one.
+type block struct {
+	data    []byte // nil once dropped
+	live    int
+	garbage int
+	epoch   uint64 // the latest of its keys'
+}
+
+const (
+	slotSize     = 12
+	minBlockSize = 1 << 10
+	maxBlockSize = 1 << 20
+)
+
+// An entry is a byte of flags, the lengths of the key and the value, and the two.
+const (
+	dirty  byte = 1 << iota // the disk does not have this yet
+	absent                  // the key has no value, whatever the disk says
+)
+
+func hashOf(key []byte) uint32 { return max(uint32(xxhash.Sum64(key)), 1) }
+
+// epochOf returns a key's first eight bytes as a number, which orders as they do.
+func epochOf(key []byte) uint64 {
+	if len(key) >= 8 {
+		return binary.BigEndian.Uint64(key)
+	}
+	var padded [8]byte
+	copy(padded[:], key)
+	return binary.BigEndian.Uint64(padded[:])
+}
+
+// appendPair appends a key and a value, with their lengths in front.
+func appendPair(dst, key, value []byte) []byte {
+	dst = binary.AppendUvarint(dst, uint64(len(key)))
+	dst = binary.AppendUvarint(dst, uint64(len(value)))
+	return append(append(dst, key...), value...)
+}
+
+// pairSize returns how many bytes appendPair appends.
+func pairSize(key, value []byte) int {
+	return (bits.Len(uint(len(key)|1))+6)/7 + (bits.Len(uint(len(value)|1))+6)/7 + len(key) + len(value)
+}
+
+// splitPair returns views of the pair that data starts with, and of what follows.
+func splitPair(data []byte) (key, value, rest []byte) {
+	keyLen, valueLen, start := uint64(data[0]), uint64(data[1]), 2
+	if keyLen|valueLen >= 0x80 {
+		var n int
+		keyLen, start = binary.Uvarint(data)
+		valueLen, n = binary.Uvarint(data[start:])
+		start += n
+	}
+	middle := start + int(keyLen)
+	end := middle + int(valueLen)
+	return data[start:middle], data[middle:end:end], data[end:]
+}
+
+func (t *table) size() int64 { return int64(t.bytes + slotSize*len(t.slots)) }
+
+func (t *table) isLive(s slot) bool { return s.hash != 0 && t.blocks[s.block].data != nil }
+
+func (t *table) entry(s slot) (flags *byte, key, value []byte) {
+	data := t.blocks[s.block].data[s.offset:]
+	key, value, _ = splitPair(data[1:])
+	return &data[0], key, value
+}
+
+// find returns a key's slot, flags and value. If the table has no entry for it,
+// flags is nil and the slot is where it would go.
+func (t *table) find(key []byte, hash uint32) (at int, flags *byte, value []byte) {
+	if t.slots == nil {
+		return 0, nil, nil
+	}
+	mask := len(t.slots) - 1
+	for at = int(hash) & mask; t.slots[at].hash != 0; at = (at + 1) & mask {
+		if s := t.slots[at]; s.hash == hash && t.blocks[s.block].data != nil {
+			if flags, stored, value := t.entry(s); bytes.Equal(stored, key) {
+				return at, flags, value
+			}
+		}
+	}
+	return at, nil, nil
+}
+
+// put copies an entry in. A value of the old one's length takes its place.
+func (t *table) put(key, value []byte, hash uint32, flags byte) {
+	if 3*t.taken >= 2*len(t.slots) {
+		t.rehash()
+	}
+	at, oldFlags, old := t.find(key, hash)
+	switch {
+	case oldFlags == nil:
+		t.taken++
+	case len(old) == len(value):
+		*oldFlags = flags
+		copy(old, value)
+		return
+	default:
+		t.release(at)
+	}
+	size := 1 + pairSize(key, value)
+	b := &t.blocks[t.tail]
+	if cap(b.data)-len(b.data) < size {
+		b = t.addBlock(size)
+	}
+	t.slots[at] = slot{hash: hash, block: t.tail, offset: uint32(len(b.data))}
+	b.data = appendPair(append(b.data, flags), key, value)
+	b.epoch = max(b.epoch, epochOf(key))
+	b.live++
+	t.live++
+}
+
+func (t *table) remove(key []byte) {
+	if at, flags, _ := t.find(key, hashOf(key)); flags != nil {
+		t.release(at)
+	}
+}
+
+// release turns a slot into a gap, and its entry into garbage.
+func (t *table) release(at int) {
+	s := &t.slots[at]
+	_, key, value := t.entry(*s)
+	b, size := &t.blocks[s.block], 1+pairSize(key, value)
+	b.live--
+	t.live--
+	b.garbage += size
+	t.garbage += size
+	s.block = 0
+}
+
+// addBlock starts a block with room for at least so many bytes. Blocks grow with
+// the table, so that a small one stays small and expires in small steps.
+func (t *table) addBlock(size int) *block {
+	size = max(size, min(max(t.bytes/16, minBlockSize), maxBlockSize))
+	if n := len(t.spare); n > 0 {
+		t.tail, t.spare = t.spare[n-1], t.spare[:n-1]
+	} else {
+		t.tail, t.blocks = uint32(len(t.blocks)), append(t.blocks, block{})
+	}
+	t.bytes += size
+	t.blocks[t.tail] = block{data: make([]byte, 0, size)}
+	return &t.blocks[t.tail]
+}
+
+// rehash closes the gaps, in as many slots as suit the entries. It reads no entry.
+func (t *table) rehash() {
+	if t.blocks == nil {
+		t.blocks = make([]block, 1)
+	}
+	slots := make([]slot, 1<<bits.Len(uint(t.live*5/2|15)))
+	mask := len(slots) - 1
+	for _, s := range t.slots {
+		if t.isLive(s) {
+			at := int(s.hash) & mask
+			for slots[at].hash != 0 {
+				at = (at + 1) & mask
+			}
+			slots[at] = s
+		}
+	}
+	t.slots, t.taken, t.spare = slots, t.live, t.spare[:0]
+	for i := 1; i < len(t.blocks); i++ {
+		if t.blocks[i].data == nil {
+			t.spare = append(t.spare, uint32(i))
+		}
+	}
+}
+
+// expire drops the blocks whose keys all have an earlier epoch than the given one.
+func (t *table) expire(epoch uint64) {
+	for i := range t.blocks {
+		if b := &t.blocks[i]; b.data != nil && b.epoch < epoch {
+			t.bytes -= cap(b.data)
+			t.live -= b.live
+			t.garbage -= b.garbage
+			*b = block{}
+		}
+	}
+	if t.live == 0 {
+		*t = table{}
+	} else if t.live < len(t.slots)/32 {
+		t.rehash()
+	}
+}
+
+// compact copies the entries to new blocks, if most of the old ones is garbage.
+func (t *table) compact() {
+	if t.garbage <= t.bytes/2 {
+		return
+	}
+	var fresh table
+	if t.live > 0 {
+		// Entries come in the order of their hashes, and would pile up in a table
+		// that had to grow meanwhile.
+		fresh.live = t.live
+		fresh.rehash()
+		fresh.live, fresh.taken = 0, 0
+	}
+	for _, s := range t.slots {
+		if t.isLive(s) {
+			flags, key, value := t.entry(s)
+			fresh.put(key, value, s.hash, *flags)
+		}
+	}
+	*t = fresh
+}
