@@ -182,7 +182,7 @@ func (p Printer) call(e *Call, not string) (string, binding) {
 	case "=", "<>", "<", "<=", ">", ">=":
 		return infix(name, bindsCompare, bindsMatch)
 	case "~", "~*":
-		return infix(name, bindsMatch, bindsConcat)
+		return infix(name, bindsConcat, bindsConcat)
 	case "||":
 		return p.text(args[0], bindsConcat) + " || " + p.list(args[1:], " || ", bindsSum), bindsConcat
 	case "+", "-":

@@ -151,6 +151,10 @@ func (o *optimizer) sendToBranches(n *plan.Union, all []traveller) (stuck []trav
 // sendToSides returns the conditions that no one side can take.
 func (o *optimizer) sendToSides(n plan.Node, all []traveller) (stuck []traveller) {
 	open := slices.DeleteFunc(o.sides(n), func(s side) bool { return s.nulled || s.closed })
+	if l, ok := n.(*plan.Lookup); ok && l.Table.PrimaryKey != nil && l.Cond != nil {
+		// A table's row on which Cond fails costs the stream's row its other matches too, so it must stay.
+		open = open[:1]
+	}
 	onward := make([][]traveller, len(open))
 	for _, t := range all {
 		if i := slices.IndexFunc(open, func(s side) bool { return every(t.uses, s.owns) }); i >= 0 {
