@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/fn"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
@@ -202,8 +203,7 @@ func validRows(a *vec.Arena, v *vec.Vector, sel []int32) []int32 {
 	return rows
 }
 
-// failing stands for what a well-typed plan cannot hold, so that a mistake in
-// the planner is an error and not a crash.
+// failing returns an expression that fails every row that needs it.
 func failing(t types.Type, message string) Expr {
 	fault := &vec.Fault{Message: message}
 	return &call{layout: t.Layout(), kernel: func(c fn.Call) {
@@ -224,12 +224,17 @@ func compileCast(e *plan.Cast) Expr {
 		return failing(e.To, fmt.Sprintf("cannot convert %s to %s", e.X.Type(), e.To))
 	}
 	c := &cast{x: Compile(e.X), convert: caster}
-	if _, ok := c.x.(*constant); ok {
-		if value, fault := evalOnce(c); fault == nil {
-			return &constant{value: value}
-		}
+	if _, ok := c.x.(*constant); !ok {
+		return c
 	}
-	return c
+	value, fault := evalOnce(c)
+	if fault == nil {
+		return &constant{value: value}
+	}
+	if x, ok := e.X.(*plan.Const); ok && x.Shown != "" { // the fault would show a variable's value
+		return failing(e.To, diag.Printable(fmt.Sprintf("cannot read %s as %s", x.Shown, e.To)))
+	}
+	return failing(e.To, fault.Message)
 }
 
 func (c *cast) Eval(a *vec.Arena, b *vec.Batch, sel []int32) *vec.Vector {

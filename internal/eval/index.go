@@ -5,6 +5,7 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
+	"unicode"
 )
 
 // A nameIndex finds the members of one object by their exact names. It scans
@@ -17,6 +18,9 @@ type nameIndex struct {
 	// Chains of positions in members, counted from 1.
 	heads, links []int32
 	seed         maphash.Seed
+
+	caseless map[uint64]bool // the caselessHash of members[:folded]
+	folded   int
 }
 
 const (
@@ -26,6 +30,7 @@ const (
 
 func (x *nameIndex) reset() {
 	x.members, x.heads, x.links, x.searches = x.members[:0], x.heads[:0], x.links[:0], 0
+	x.folded = 0
 }
 
 // add enters a member. One that is renamed must be added again.
@@ -36,7 +41,7 @@ func (x *nameIndex) add(m *node) { x.members = append(x.members, m) }
 func (x *nameIndex) find(key []byte) []*node {
 	x.found = x.found[:0]
 	x.searches++
-	if len(x.members) <= scannedMembers || x.searches <= scannedSearches {
+	if x.scans() {
 		for _, m := range slices.Backward(x.members) {
 			x.consider(m, key)
 		}
@@ -47,6 +52,39 @@ func (x *nameIndex) find(key []byte) []*node {
 		x.consider(x.members[at-1], key)
 	}
 	return x.found
+}
+
+func (x *nameIndex) scans() bool {
+	return len(x.members) <= scannedMembers || x.searches <= scannedSearches
+}
+
+// mayHaveAnyCase is false only if no member has that name in any letter case.
+func (x *nameIndex) mayHaveAnyCase(key []byte) bool {
+	if x.scans() {
+		return true
+	}
+	if x.caseless == nil {
+		x.caseless = make(map[uint64]bool)
+	} else if x.folded == 0 {
+		clear(x.caseless)
+	}
+	for _, m := range x.members[x.folded:] {
+		x.caseless[caselessHash(m.key)] = true
+	}
+	x.folded = len(x.members)
+	return x.caseless[caselessHash(key)]
+}
+
+// caselessHash is the same for names that bytes.EqualFold finds equal.
+func caselessHash(key []byte) (hash uint64) {
+	for _, r := range string(key) {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		hash = hash*1_000_003 + uint64(least)
+	}
+	return hash
 }
 
 func (x *nameIndex) consider(m *node, key []byte) {

@@ -214,7 +214,7 @@ func (m *merge) join(f *forest, root *node, link **node, index int, list *node) 
 // last value of that name is left from each part.
 func (p *part) meet(f *forest, root, member *node) {
 	found := f.index.find(member.key)
-	if len(found) == 0 && p.replaces && !p.spread {
+	if len(found) == 0 && p.replaces && !p.spread && f.index.mayHaveAnyCase(member.key) {
 		if other := p.name.pick(root); other != nil {
 			found = f.index.find(other.key)
 		}

@@ -94,9 +94,6 @@ func opBindIndex(args []Arg, exact bool) (Binding, error) {
 func opPickNamed(key Arg, exact bool) opPicker {
 	if name, ok := opConstText(key); ok {
 		return func(_ *vec.Arena, x []byte, _ *vec.Vector, _ int32) []byte {
-			if x[0] != '{' {
-				return nil
-			}
 			return rawjson.Find(x, name, exact)
 		}
 	}
