@@ -204,9 +204,13 @@ func (f *forest) open(n *node) {
 		}
 		return
 	}
+	escapes := bytes.IndexByte(n.value, '\\') >= 0
 	for it := rawjson.Members(n.value); it.Next(); {
 		c := f.newNode()
-		c.key, c.quoted, c.value = rawjson.Unquote(f.arena, it.Name), it.Name, it.Value
+		c.key, c.quoted, c.value = it.Name[1:len(it.Name)-1], it.Name, it.Value
+		if escapes {
+			c.key = rawjson.Unquote(f.arena, it.Name)
+		}
 		*link, link = c, &c.next
 	}
 }

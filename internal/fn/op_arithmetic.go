@@ -119,9 +119,14 @@ func opSub64(a, b int64) (int64, bool) {
 }
 
 func opMul64(a, b int64) (int64, bool) {
-	hi, lo := bits.Mul64(uint64(a), uint64(b))
-	signedHi := int64(hi) - a>>63&b - b>>63&a
-	return int64(lo), signedHi == int64(lo)>>63
+	hi, lo := opMul128(a, b)
+	return int64(lo), hi == int64(lo)>>63
+}
+
+// opMul128 returns a product in two's complement.
+func opMul128(a, b int64) (hi int64, lo uint64) {
+	unsigned, lo := bits.Mul64(uint64(a), uint64(b))
+	return int64(unsigned) - (a >> 63 & b) - (b >> 63 & a), lo
 }
 
 func (m *opMath) integers(c Call) {

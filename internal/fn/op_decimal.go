@@ -53,6 +53,9 @@ func (m *opMath) decimals() Kernel {
 	case '-':
 		return m.exact(func(a, b decimal.Dec) (decimal.Dec, bool) { return opAddScale(a, b.Neg(), scale) })
 	case '*':
+		if m.left.Layout() == types.Ints && m.right.Layout() == types.Ints && scale == m.left.Scale+m.right.Scale {
+			return m.wideProducts
+		}
 		return m.exact(func(a, b decimal.Dec) (decimal.Dec, bool) { return decimal.MulScale(a, b, scale) })
 	case '/':
 		return m.exact(func(a, b decimal.Dec) (decimal.Dec, bool) { return decimal.Div(a, b, scale) })
@@ -79,6 +82,15 @@ func (m *opMath) smallDecimals() Kernel {
 		for _, row := range c.Sel {
 			out[row] = x[row]*leftUnit + y[row]*rightUnit
 		}
+	}
+}
+
+// wideProducts needs no checks either: two factors of 64 bits give at most 38 digits.
+func (m *opMath) wideProducts(c Call) {
+	x, y, out := c.Args[0].Ints, c.Args[1].Ints, c.Out.Decs
+	for _, row := range c.Sel {
+		hi, lo := opMul128(x[row], y[row])
+		out[row] = decimal.Dec{Hi: hi, Lo: lo, Scale: int32(m.result.Scale)}
 	}
 }
 

@@ -33,7 +33,7 @@ func opBindMatch(name string, args []Arg, compile opPatternCompiler) (Binding, e
 		escape, fixedEscape = opConstText(args[2])
 	}
 	if utf8.RuneCountInString(escape) > 1 {
-		return Binding{}, &ArgError{Index: 2, Message: opErrLongEscape.Error()}
+		return Binding{}, &ArgError{Index: 2, Message: errLikeEscapeLength.Error()}
 	}
 	if !fixed || !fixedEscape {
 		show := opShowerOf(args[1], types.Of(types.String))
@@ -115,8 +115,8 @@ func opLike(name string, anyCase bool) *Function {
 }
 
 var (
-	opErrLongEscape     = errors.New("the ESCAPE of LIKE must be one character, or '' for none")
-	opErrTrailingEscape = errors.New("a LIKE pattern cannot end with its escape character: write it twice to match it")
+	errLikeEscapeLength = errors.New("the ESCAPE of LIKE must be one character, or '' for none")
+	errLikeEndsInEscape = errors.New("a LIKE pattern cannot end with its escape character: write it twice to match it")
 )
 
 // opAnyChar stands for _ in a run. UTF-8 never has this byte.
@@ -126,7 +126,7 @@ const opAnyChar = 0xFF
 func opParseLike(pattern, escape string, anyCase bool) ([][]byte, error) {
 	escaper, size := utf8.DecodeRuneInString(escape)
 	if size < len(escape) {
-		return nil, opErrLongEscape
+		return nil, errLikeEscapeLength
 	}
 	var runs [][]byte
 	var run []byte
@@ -148,7 +148,7 @@ func opParseLike(pattern, escape string, anyCase bool) ([][]byte, error) {
 		}
 	}
 	if escaped {
-		return nil, opErrTrailingEscape
+		return nil, errLikeEndsInEscape
 	}
 	return append(runs, run), nil
 }

@@ -289,7 +289,7 @@ func TestOperatorsNested(t *testing.T) {
 		INDEX ; DEVICE ; STRING "os" => refused: a field of a STRUCT is picked by a constant name
 		MEMBER ; STRING "{}" ; 'a' => refused: STRING has no fields or elements`, "DEVICE", device))
 
-	_, err := evaltest.Bind(fn.Index, opOperand(t, evaltest.New(t), device), plan.StringOf("verison"))
+	_, err := evaltest.Bind(fn.Index, opOperand(t, evaltest.New(t), device), plan.StringOf("versiom"))
 	if e, ok := errors.AsType[*fn.ArgError](err); !ok || e.Index != 1 || e.Hint != `did you mean "version"?` {
 		t.Errorf("a misspelt field gives %#v", err)
 	}
@@ -317,6 +317,7 @@ func TestOperatorsTransform(t *testing.T) {
 		StringReplace ; JSON "a" ; 'f' ; 'a' ; '' => STRING ""
 		StringReplace ; JSON "a" ; 'f' ; '(a)' ; '$2' => refused: the replacement names a group that the pattern lacks: it has 1
 		StringReplace ; JSON "a" ; 'f' ; '[' ; '' => refused: not a valid regular expression (RE2): missing closing ]
+		StringReplace ; JSON "a" ; 'f' ; const STRING null ; '$1' => STRING null
 		AddStringSuffix ; JSON "a\n" ; 'f' ; '-eu' => STRING "a\n-eu"
 		AddStringSuffix ; JSON [1] ; 'f' ; '-eu' => STRING "[1]-eu"`)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -134,6 +135,11 @@ func opBindAddSuffix(args []Arg) (Binding, error) {
 }
 
 func opBindStringReplace(args []Arg) (Binding, error) {
+	params := opTypes(types.JSON, types.String, types.String, types.String)
+	// A variable that check leaves unset is NULL, and then no row reaches the kernel.
+	if slices.ContainsFunc(args[2:], func(arg Arg) bool { return arg.Const != nil && arg.Const.State[0] == vec.Null }) {
+		return Binding{Params: params, Result: types.Of(types.String), Kernel: func(Call) {}}, nil
+	}
 	pattern, ok := opConstText(args[2])
 	if !ok {
 		return Binding{}, &ArgError{Index: 2, Message: "the pattern must be a constant string"}
@@ -159,7 +165,6 @@ func opBindStringReplace(args []Arg) (Binding, error) {
 			c.Out.Text[row] = re.ReplaceAll(opTextOf(c.Arena, c.Args[0].Text[row]), template)
 		}
 	}
-	params := opTypes(types.JSON, types.String, types.String, types.String)
 	return Binding{Params: params, Result: types.Of(types.String), Kernel: kernel}, nil
 }
 
