@@ -164,6 +164,9 @@ func (d describer) output(r plan.Route) Output {
 		Timestamp: d.optional(o.Timestamp),
 		Tombstone: d.optional(o.Tombstone),
 	}
+	if c, ok := o.Key.(*plan.Column); ok && c.Hidden {
+		out.Key = "_key" // the input's, byte for byte
+	}
 	for _, f := range o.Fields {
 		text, name := d.SQL(f.Expr), plan.Printer{}.SQL(&plan.Column{Name: f.Name})
 		if c, ok := f.Expr.(*plan.Column); text != name && (!ok || c.Name != f.Name) {

@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -68,11 +69,9 @@ func (d describer) scan(n *plan.Scan) *Step {
 		s.Summary = "read " + place.String()
 	}
 	for _, c := range n.Columns {
-		name := plan.Printer{}.SQL(c.Column)
-		if c.Field.Kind == plan.WholeRow {
-			name = "*"
+		if name := scannedName(c); name != "" && (!c.Column.Hidden || !slices.Contains(s.Fields, name)) {
+			s.Fields = append(s.Fields, name)
 		}
-		s.Fields = append(s.Fields, name)
 	}
 	if s.Details = []string{"no fields"}; len(s.Fields) > 0 {
 		s.Details[0] = "fields " + strings.Join(s.Fields, ", ")
@@ -85,6 +84,19 @@ func (d describer) scan(n *plan.Scan) *Step {
 		s.Details = append(s.Details, text)
 	}
 	return s
+}
+
+// scannedName returns what a script calls a column, or "" if it is the engine's own.
+func scannedName(c plan.ScanColumn) string {
+	switch c.Field.Kind {
+	case plan.WholeRow:
+		return "*"
+	case plan.MetaKeyBytes:
+		return "_key"
+	case plan.Tombstone, plan.Watermark:
+		return ""
+	}
+	return plan.Printer{}.SQL(c.Column)
 }
 
 func fieldName(f plan.Field) string {

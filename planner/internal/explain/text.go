@@ -158,14 +158,21 @@ func (o Output) route(afterFirst bool) string {
 }
 
 func (o Output) details() []string {
-	var details []string
+	var details, kept []string
 	for _, part := range [][2]string{
 		{"fields", strings.Join(o.Fields, ", ")}, {"row", o.Row},
 		{"key", o.Key}, {"headers", o.Headers}, {"timestamp", o.Timestamp}, {"tombstone when", o.Tombstone},
 	} {
-		if part[1] != "" {
+		switch part[1] {
+		case "":
+		case "_" + part[0]: // the metadata of that name
+			kept = append(kept, part[0])
+		default:
 			details = append(details, part[0]+" "+part[1])
 		}
+	}
+	if len(kept) > 0 {
+		details = append(details, "with the input's "+strings.Join(kept, ", "))
 	}
 	return details
 }

@@ -16,19 +16,16 @@ import (
 // It must not fire on a volatile call, nor on a constant that fails, such as
 // 1 / 0: that is an error only for a row that needs the value.
 func foldConstants(o *optimizer) {
-	var changes []string
-	count := 0
+	changes := 0
 	foldAll := func(slots []*plan.Expr) {
 		for _, slot := range slots {
 			before := *slot
-			if *slot = fold(before); *slot == before {
+			*slot = fold(before)
+			if *slot == before || !o.showsFold(before, *slot) {
 				continue
 			}
-			if count >= maxNamed {
-				changes = append(changes, "") // only counted
-			} else if change := o.describeFold(before, *slot); change != "" {
-				changes = append(changes, change)
-				count++
+			if changes++; changes <= maxNamed {
+				o.notef("%s is now %s", o.quote(before), o.quote(*slot))
 			}
 		}
 	}
@@ -37,18 +34,22 @@ func foldConstants(o *optimizer) {
 		dropTrueConditions(slot)
 	})
 	foldAll(o.job.Exprs())
-	if len(changes) > 0 {
-		o.notef("constants are computed once: %s", inWords(changes))
+	if changes > maxNamed {
+		o.notef("constants are computed once in other expressions too: %d of them", changes-maxNamed)
 	}
 }
 
-// describeFold returns "" for a change that a plan does not show.
-func (o *optimizer) describeFold(before, after plan.Expr) string {
-	was, is := o.quote(before), o.quote(after)
-	if c, ok := after.(*plan.Const); was == is || ok && c.Shown != "" {
-		return ""
+// showsFold reports whether a change deserves a note. To say what became of a
+// variable would give its value away.
+func (o *optimizer) showsFold(before, after plan.Expr) bool {
+	return !hasVariable(before) && o.printer.SQL(before) != o.printer.SQL(after)
+}
+
+func hasVariable(e plan.Expr) bool {
+	if c, ok := e.(*plan.Const); ok {
+		return c.Shown != ""
 	}
-	return was + " is " + is
+	return slices.ContainsFunc(plan.Operands(e), hasVariable)
 }
 
 func dropTrueConditions(slot *plan.Node) {

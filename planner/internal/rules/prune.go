@@ -26,7 +26,7 @@ func prune(o *optimizer) {
 	for _, source := range p.sources {
 		use := p.fields[source]
 		if unread := slices.DeleteFunc(use.pruned, func(name string) bool { return use.read[name] }); len(unread) > 0 {
-			o.notef("nothing reads %s of %s, which %s not decoded", inWords(unread), quoteName(source.Name), isOrAre(unread))
+			o.notef("%s is decoded without %s, which nothing reads", quoteName(source.Name), inWords(unread))
 		}
 	}
 }
