@@ -132,6 +132,12 @@ func appendDecimal(dst []byte, unscaled int64, scale int) []byte {
 	if unscaled < 0 {
 		dst, n = append(dst, '-'), -n
 	}
+	if n < 1e8 && scale < 8 {
+		digits := eightDigits(n)
+		whole := digits << (uint(scale) * 8 & 63)
+		dst = appendLast(dst, whole, 8-bits.TrailingZeros64(whole|1<<56)/8)
+		return appendLast(append(dst, '.'), digits, scale)
+	}
 	dst = appendUint(dst, n/unit)
 	// A leading 1 keeps the fraction's zeros, and then makes way for the point.
 	point := len(dst)

@@ -87,7 +87,34 @@ func MulScale(a, b Dec, scale int) (Dec, bool) {
 
 // Div returns a/b with the given scale, rounded once, half away from zero.
 // The caller rules out a zero b.
-func Div(a, b Dec, scale int) (Dec, bool) { return divide(a, b, scale, HalfAway) }
+func Div(a, b Dec, scale int) (Dec, bool) {
+	if d, ok := divideSmall(a, b, scale); ok {
+		return d, true
+	}
+	return divide(a, b, scale, HalfAway)
+}
+
+// divideSmall is Div if one machine division will do, and else reports false.
+func divideSmall(a, b Dec, scale int) (Dec, bool) {
+	x, y, shift := a.Abs(), b.Abs(), scale-int(a.Scale)+int(b.Scale)
+	if x.Hi|y.Hi != 0 || max(shift, -shift) > wordDigits || max(scale, -scale) > MaxScale {
+		return Dec{}, false
+	}
+	hi, lo := bits.Mul64(x.Lo, pow10[max(shift, 0)])
+	over, divisor := bits.Mul64(y.Lo, pow10[max(-shift, 0)])
+	if over != 0 || (hi != 0 && hi >= divisor/2) {
+		return Dec{}, false
+	}
+	quotient, rest := bits.Div64(hi, lo, divisor)
+	if rest >= divisor-rest {
+		quotient++
+	}
+	d := Dec{Lo: quotient, Scale: int32(scale)}
+	if signsDiffer(a, b) {
+		d = d.Neg()
+	}
+	return d, true
+}
 
 // QuoInt returns a/b cut toward zero to an integer. The caller rules out a zero b.
 func QuoInt(a, b Dec) (Dec, bool) { return divide(a, b, 0, TowardZero) }

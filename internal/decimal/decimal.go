@@ -94,6 +94,13 @@ func (d Dec) Normalize() Dec {
 	case d.Sign() == 0:
 		return Dec{}
 	}
+	if n, ok := d.Int64(); ok && d.Scale > 0 {
+		scale := int(d.Scale)
+		for ; scale > 0 && n%10 == 0; scale-- {
+			n /= 10
+		}
+		return FromInt(n, scale)
+	}
 	m, scale := d.magnitude(), int(d.Scale)
 	limit := scale
 	if m.digits()-scale > MaxDigits {
@@ -110,6 +117,11 @@ func (d Dec) Normalize() Dec {
 func (d Dec) Rescale(scale int, mode Rounding) (Dec, bool) {
 	if scale == int(d.Scale) {
 		return d, true
+	}
+	if mode == HalfAway {
+		if n, ok := divideSmall(d, FromInt(1, 0), scale); ok {
+			return n, true
+		}
 	}
 	return rescale(d.Hi < 0, d.magnitude(), int(d.Scale), scale, mode)
 }
