@@ -1,0 +1,245 @@
+package format
+
+import (
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/format/envelope"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/rawjson"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A column gives one field of the selected rows of the loaded chunk.
+type column func(sel []int32) *vec.Vector
+
+// newColumn returns the column of f. If f has a name, name is its index.
+func (d *decoder) newColumn(f plan.Field, name int) column {
+	if f.Kind == plan.WholeRow {
+		return func(sel []int32) *vec.Vector { return d.values.Objects(d.arena, sel) }
+	}
+	if !isNamed(f) {
+		return d.metadata(f.Kind)
+	}
+	if f.Kind == plan.Undeclared {
+		f.Type = types.Of(types.JSON)
+	}
+	read := d.fromValue(f, name)
+	if f.Key != plan.NotKey && d.envelopes != nil {
+		read = d.orFromKey(f, read)
+	}
+	if f.NotNull {
+		read = d.notNull(f, read)
+	}
+	return read
+}
+
+func (d *decoder) caster(from types.Kind, f plan.Field) convert.Caster {
+	cast, ok := convert.Cast(types.Of(from), f.Type, convert.Options{Clock: d.source.Place.Clock, Field: f.Name.Text})
+	if ok {
+		return cast
+	}
+	fault := vec.Faultf("field %q: %s cannot be read as %s", f.Name.Text, d.source.Place.Format, f.Type)
+	return func(a *vec.Arena, in *vec.Vector, sel []int32) *vec.Vector {
+		out := a.Vector(f.Type.Layout(), len(in.State))
+		for _, row := range sel {
+			if out.CopyState(row, in, row) {
+				out.Fail(row, fault)
+			}
+		}
+		return out
+	}
+}
+
+func (d *decoder) fromValue(f plan.Field, name int) column {
+	cells := func(sel []int32) *vec.Vector { return d.values.Cells(d.arena, name, sel) }
+	from := types.JSON
+	switch raw, isRaw := d.values.(*rawValues); {
+	case isRaw && f.Type.Kind == types.Bytes:
+		return func(sel []int32) *vec.Vector { return raw.Bytes(d.arena, name, sel) }
+	case isRaw && f.Type.Kind != types.JSON:
+		from, cells = types.String, func(sel []int32) *vec.Vector { return raw.Strings(d.arena, name, sel) }
+	case d.csv != nil && f.Type.Kind == types.Bytes:
+		// A cell holds bytes as base64, as a JSON string does.
+		cells = func(sel []int32) *vec.Vector { return quoted(d.arena, d.csv.Strings(d.arena, name, sel, true), sel) }
+	case d.csv != nil && f.Type.Kind != types.JSON:
+		keepEmpty := f.Type.Kind == types.String
+		from, cells = types.String, func(sel []int32) *vec.Vector { return d.csv.Strings(d.arena, name, sel, keepEmpty) }
+	}
+	cast := d.caster(from, f)
+	return func(sel []int32) *vec.Vector { return cast(d.arena, cells(sel), sel) }
+}
+
+// quoted turns a vector of text, which nobody else holds, into one of JSON strings.
+func quoted(a *vec.Arena, v *vec.Vector, sel []int32) *vec.Vector {
+	for _, row := range sel {
+		if v.State[row] == vec.Valid {
+			v.Text[row] = a.Keep(rawjson.AppendString(a.Tail(), v.Text[row]))
+		}
+	}
+	return v
+}
+
+// orFromKey takes from the record's key what the value does not have.
+func (d *decoder) orFromKey(f plan.Field, read column) column {
+	cast := d.caster(types.JSON, f)
+	return func(sel []int32) *vec.Vector {
+		v := read(sel)
+		lacking := d.arena.Rows(len(sel))
+		for _, row := range sel {
+			if v.State[row] == vec.Null {
+				lacking = append(lacking, row)
+			}
+		}
+		if len(lacking) == 0 {
+			return v
+		}
+		keys := d.keys(lacking)
+		for _, row := range lacking {
+			switch key := keys.Text[row]; {
+			case keys.State[row] == vec.Valid && key[0] == '{':
+				if keys.Text[row] = rawjson.Find(key, f.Name.Text, f.Name.Exact); rawjson.KindOf(keys.Text[row]) == rawjson.Null {
+					keys.State[row] = vec.Null
+				}
+			case f.Key != plan.SoleKey:
+				keys.State[row] = vec.Null
+			}
+		}
+		keys = cast(d.arena, keys, lacking)
+		for _, row := range lacking {
+			v.CopyRow(row, keys, row)
+		}
+		return v
+	}
+}
+
+func (d *decoder) notNull(f plan.Field, read column) column {
+	fault := vec.Faultf("field %q is NULL or missing, but its column is NOT NULL", f.Name.Text)
+	if f.Key != plan.NotKey {
+		fault = vec.Faultf("field %q is NULL or missing, but its column is in the table's key", f.Name.Text)
+	}
+	return func(sel []int32) *vec.Vector {
+		v := read(sel)
+		for _, row := range sel {
+			if v.State[row] == vec.Null && (f.Key != plan.NotKey || !d.records[d.loaded.Origin[row]].tombstone) {
+				v.Fail(row, fault)
+			}
+		}
+		return v
+	}
+}
+
+// keys returns the records' keys as JSON: an object if one parses as such, else its text.
+func (d *decoder) keys(sel []int32) *vec.Vector {
+	a := d.arena
+	v := a.Vector(types.Text, len(d.loaded.Origin))
+	for _, row := range sel {
+		key := d.envelopeOf(row).Key
+		if d.connect != nil && looksLikeObject(key) {
+			var fault *vec.Fault
+			if key, fault = d.connect.UnwrapKey(a, key); fault != nil {
+				v.Fail(row, fault)
+				continue
+			}
+		}
+		switch {
+		case key == nil:
+			v.State[row] = vec.Null
+		case looksLikeObject(key) && rawjson.Valid(key) == nil:
+			v.Text[row] = a.Keep(rawjson.Compact(a.Tail(), key))
+		default:
+			v.Text[row] = a.Keep(rawjson.AppendString(a.Tail(), key))
+		}
+	}
+	return v
+}
+
+func looksLikeObject(text []byte) bool {
+	i := rawjson.SkipSpace(text, 0)
+	return i < len(text) && text[i] == '{'
+}
+
+func (d *decoder) envelopeOf(row int32) envelope.Envelope {
+	if d.envelopes == nil {
+		return envelope.None()
+	}
+	return d.around[d.loaded.Origin[row]]
+}
+
+func (d *decoder) recordOf(row int32) *record { return &d.records[d.loaded.Origin[row]] }
+
+func (d *decoder) metadata(kind plan.FieldKind) column {
+	plain := d.envelopes == nil
+	switch kind {
+	case plan.MetaKey:
+		return d.keys
+	case plan.MetaKeyBytes:
+		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Key })
+	case plan.MetaHeaders:
+		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Headers })
+	case plan.MetaTopic:
+		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Topic })
+	case plan.MetaFile:
+		return d.texts(func(int32) []byte { return d.partition.name })
+	case plan.MetaRaw:
+		texts := d.texts(func(row int32) []byte { return d.recordOf(row).value })
+		return func(sel []int32) *vec.Vector { return requireUTF8(texts(sel), sel, "_raw") }
+	case plan.MetaPartition:
+		if plain {
+			return d.counts(func(int32) int64 { return int64(d.partition.index) })
+		}
+		return d.counts(func(row int32) int64 { return d.envelopeOf(row).Partition })
+	case plan.MetaOffset:
+		if plain {
+			return d.counts(func(row int32) int64 { return d.recordOf(row).line - 1 })
+		}
+		return d.counts(func(row int32) int64 { return d.envelopeOf(row).Offset })
+	case plan.MetaTimestamp:
+		return d.counts(func(row int32) int64 { return max(d.envelopeOf(row).Millis, -1) * 1000 })
+	}
+	return func(sel []int32) *vec.Vector {
+		v := d.arena.Vector(types.Ints, len(d.loaded.Origin))
+		for _, row := range sel {
+			v.SetBool(row, d.recordOf(row).tombstone)
+		}
+		return v
+	}
+}
+
+// texts returns a column of text, in which nil is NULL.
+func (d *decoder) texts(of func(row int32) []byte) column {
+	return func(sel []int32) *vec.Vector {
+		v := d.arena.Vector(types.Text, len(d.loaded.Origin))
+		for _, row := range sel {
+			text := of(row)
+			if v.Text[row] = text[:len(text):len(text)]; text == nil {
+				v.State[row] = vec.Null
+			}
+		}
+		return v
+	}
+}
+
+// counts returns a column of integers, in which a negative one is NULL.
+func (d *decoder) counts(of func(row int32) int64) column {
+	return func(sel []int32) *vec.Vector {
+		v := d.arena.Vector(types.Ints, len(d.loaded.Origin))
+		for _, row := range sel {
+			if v.Ints[row] = of(row); v.Ints[row] < 0 {
+				v.State[row] = vec.Null
+			}
+		}
+		return v
+	}
+}
+
+// requireUTF8 fails the rows of v that are not text. Nobody else holds v.
+func requireUTF8(v *vec.Vector, sel []int32, field string) *vec.Vector {
+	for _, row := range sel {
+		if v.State[row] == vec.Valid && !utf8.Valid(v.Text[row]) {
+			v.Fail(row, vec.Faultf("field %q: the record is not valid UTF-8; declare the column value as BYTES to read it as it is", field))
+		}
+	}
+	return v
+}

@@ -1,0 +1,123 @@
+package csv
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/format/match"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/rawjson"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A Header names the cells of a file's records. It is never changed once built.
+type Header struct {
+	names    []string
+	leads    [][]byte     // `,"name":`, or the same with the opening brace
+	repeats  []*vec.Fault // set for each column whose name another has too
+	declared bool
+}
+
+// DeclaredHeader returns the header of a file that has none of its own.
+func DeclaredHeader(names []string) *Header {
+	h := newHeader(names)
+	h.declared = true
+	return h
+}
+
+// ParseHeader reads a file's first record, given without its line ending.
+func ParseHeader(record, delimiter []byte) (*Header, *vec.Fault) {
+	ends, fault := split(nil, record, delimiter)
+	if fault != nil {
+		return nil, fault
+	}
+	names, start := make([]string, len(ends)), 0
+	for i, end := range ends {
+		text, _ := unquote(nil, record[start:end])
+		names[i], start = string(text), int(end)+len(delimiter)
+	}
+	return newHeader(names), nil
+}
+
+func newHeader(names []string) *Header {
+	h := &Header{names: names, repeats: make([]*vec.Fault, len(names))}
+	opener, columns := byte('{'), make(map[string]int, len(names))
+	for i, name := range names {
+		h.leads = append(h.leads, append(rawjson.AppendString([]byte{opener}, []byte(name)), ':'))
+		opener = ','
+		if first, repeated := columns[name]; repeated {
+			h.repeats[i] = vec.Faultf("the header names both column %d and column %d %q; "+
+				"rename one, or declare the columns and set header = false", first+1, i+1, name)
+			h.repeats[first] = h.repeats[i]
+		}
+		columns[name] = i
+	}
+	return h
+}
+
+// Len returns the number of columns.
+func (h *Header) Len() int { return len(h.names) }
+
+func (h *Header) describe() string {
+	if h.declared {
+		return "the source declares " + count(h.Len(), "column")
+	}
+	return "the header has " + count(h.Len(), "column")
+}
+
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// bind returns the column of each name that m wants, or -1.
+func (h *Header) bind(m *match.Matcher) []int {
+	columns, exact := slices.Repeat([]int{-1}, m.Len()), make([]bool, m.Len())
+	for column, name := range h.names {
+		for _, t := range m.Match(nil, []byte(name)) {
+			if t.Exact || !exact[t.Index] {
+				columns[t.Index], exact[t.Index] = column, t.Exact
+			}
+		}
+	}
+	return columns
+}
+
+func (h *Header) find(name plan.Name) int { return h.bind(match.New([]plan.Name{name}, nil))[0] }
+
+// Lacks returns a fault if the header has no column for a declared name.
+func (h *Header) Lacks(name plan.Name) *vec.Fault {
+	if h.find(name) >= 0 {
+		return nil
+	}
+	hint := diag.DidYouMean(name.Text, h.names)
+	switch {
+	case hint != "":
+	case h.Len() == 1 && strings.ContainsAny(h.names[0], ",;|\t"):
+		hint = "it was read as one column, so the option delimiter may need setting"
+	default:
+		hint = "if the file has no header, set header = false"
+	}
+	return vec.Faultf("the header has no column %q; %s", name.Text, hint)
+}
+
+// Repeated returns a fault if a field needs a name that the header repeats.
+func (h *Header) Repeated(f plan.Field) *vec.Fault {
+	switch f.Kind {
+	case plan.Declared, plan.Undeclared:
+		if column := h.find(f.Name); column >= 0 {
+			return h.repeats[column]
+		}
+	case plan.WholeRow:
+		for _, fault := range h.repeats {
+			if fault != nil {
+				return fault
+			}
+		}
+	}
+	return nil
+}

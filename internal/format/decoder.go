@@ -1,0 +1,248 @@
+package format
+
+import (
+	"bytes"
+
+	"github.com/streamsql/streamsql/internal/format/connect"
+	"github.com/streamsql/streamsql/internal/format/csv"
+	"github.com/streamsql/streamsql/internal/format/envelope"
+	"github.com/streamsql/streamsql/internal/format/frame"
+	"github.com/streamsql/streamsql/internal/format/json"
+	"github.com/streamsql/streamsql/internal/format/match"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/rawjson"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// values turns the values of records into rows. It knows nothing of where they
+// come from. A name is an index into the wanted names.
+type values interface {
+	Reset()
+	// Add adds a value's rows and returns how many, or says why it is malformed.
+	Add(value []byte) (rows int, fault *vec.Fault)
+	// AddEmpty adds a row in which everything is NULL.
+	AddEmpty()
+	// Cells returns a field as JSON.
+	Cells(a *vec.Arena, name int, sel []int32) *vec.Vector
+	// Objects returns whole rows as JSON.
+	Objects(a *vec.Arena, sel []int32) *vec.Vector
+}
+
+type record struct {
+	value     []byte
+	line      int64
+	tombstone bool
+}
+
+type decoder struct {
+	source  *source
+	columns []column
+
+	values     values
+	isJSON     bool
+	csv        *csv.Decoder       // if that is what values is
+	envelopes  *envelope.Parser   // if records come in them
+	connect    *connect.Unwrapper // if the format is connect-json
+	tombstones bool               // they are wanted as rows
+
+	// The chunk that is loaded.
+	arena     *vec.Arena
+	partition *partition
+	records   []record
+	around    []envelope.Envelope // for each record, if there are envelopes
+	loaded    pipe.Loaded
+}
+
+func newDecoder(s *source, fields []plan.Field) *decoder {
+	d := &decoder{source: s}
+	var names []plan.Name
+	for _, f := range fields {
+		if isNamed(f) {
+			names = append(names, f.Name)
+		}
+		d.tombstones = d.tombstones || f.Kind == plan.Tombstone
+	}
+	switch matcher := match.New(names, &s.census); {
+	case isCSV(s.Place):
+		d.csv = csv.NewDecoder(delimiter(s.Place), matcher)
+		d.values = d.csv
+	case s.Place.Format == plan.Raw:
+		d.values = newRawValues(matcher)
+	default:
+		d.values, d.isJSON = json.NewDecoder(matcher), true
+	}
+	if s.Place.Format == plan.ConnectJSON {
+		d.connect = connect.NewUnwrapper()
+	}
+	if s.Place.Envelope {
+		d.envelopes = envelope.NewParser()
+	}
+	name := 0
+	for _, f := range fields {
+		d.columns = append(d.columns, d.newColumn(f, name))
+		if isNamed(f) {
+			name++
+		}
+	}
+	return d
+}
+
+func (d *decoder) Load(c *pipe.Chunk, a *vec.Arena) pipe.Loaded {
+	d.arena, d.partition = a, d.source.partitions[c.Partition]
+	d.records, d.around = d.records[:0], d.around[:0]
+	d.loaded = pipe.Loaded{Origin: d.loaded.Origin[:0], Malformed: d.loaded.Malformed[:0]}
+	d.values.Reset()
+	if d.csv != nil {
+		d.csv.SetHeader(d.partition.header)
+	}
+	switch framing := framingOf(d.source.Place); {
+	case c.Fault != nil:
+		d.around = append(d.around, envelope.None())
+		d.reject(bytes.TrimRight(c.Data, "\r\n"), c.Line, c.Fault)
+	case framing == byLine:
+		d.loadLines(c.Data, c.Line)
+	case framing == byValue:
+		d.loadValues(c.Data, c.Line)
+	case framing == byCSVRecord:
+		d.loadCSV(c.Data, c.Line)
+	}
+	if len(d.loaded.Origin) > 0 && !d.source.hadRows.Load() {
+		d.noteRows()
+	}
+	return d.loaded
+}
+
+// noteRows records that the source had a row with fields. Tombstones have none,
+// so they say nothing about misspelt names.
+func (d *decoder) noteRows() {
+	for _, number := range d.loaded.Origin {
+		if !d.records[number].tombstone {
+			d.source.hadRows.Store(true)
+			return
+		}
+	}
+}
+
+func (d *decoder) loadLines(data []byte, line int64) {
+	keepBlank := keepsBlankLines(d.source.Place, nil)
+	for ; len(data) > 0; line++ {
+		var text []byte
+		if text, data = frame.CutLine(data); !keepBlank && frame.IsBlank(text) {
+			continue
+		}
+		var fault *vec.Fault
+		if d.envelopes != nil {
+			var around envelope.Envelope
+			var value []byte
+			if around, value, fault = d.envelopes.Parse(d.arena, text); fault == nil {
+				text = value
+			}
+			d.around = append(d.around, around)
+		}
+		if fault == nil {
+			fault = d.add(text, line)
+		}
+		if fault != nil {
+			d.reject(text, line, fault)
+		}
+	}
+}
+
+// loadValues reads what frame.Values cut: objects and arrays, and failing that
+// the rest of the line.
+func (d *decoder) loadValues(data []byte, line int64) {
+	lineEnd, counted := -1, 0
+	for i := rawjson.SkipSpace(data, 0); i < len(data); i = rawjson.SkipSpace(data, i) {
+		line += int64(bytes.Count(data[counted:i], []byte{'\n'}))
+		counted = i
+		if i > lineEnd {
+			text, rest := frame.CutLine(data[i:])
+			lineEnd = len(data) - len(rest) - 1
+			// Most often the line is one object, and adding it is the only scan.
+			if n := len(text); n > 0 && text[n-1] == '}' && d.add(text, line) == nil {
+				i, counted = i+n, i+n
+				continue
+			}
+		}
+		text, whole := containerAt(data[i:])
+		if !whole {
+			text, _ = frame.CutLine(data[i:])
+			text = bytes.TrimRight(text, " \t\r")
+		}
+		if fault := d.add(text, line); fault != nil {
+			d.reject(text, line, fault)
+		}
+		i += len(text)
+	}
+}
+
+// containerAt returns the valid object or array that data starts with.
+func containerAt(data []byte) (text []byte, ok bool) {
+	if data[0] != '{' && data[0] != '[' {
+		return nil, false
+	}
+	end, _, err := rawjson.ScanValue(data, 0, 0)
+	return data[:end], err == nil
+}
+
+func (d *decoder) loadCSV(data []byte, line int64) {
+	splitter := frame.CSV{Delimiter: d.partition.csv.Delimiter}
+	keepBlank := keepsBlankLines(d.source.Place, d.partition.header)
+	for len(data) > 0 {
+		text, rest := frame.CutLine(data)
+		lines := 1
+		if bytes.IndexByte(text, '"') >= 0 {
+			text, rest = splitter.Cut(data)
+			text, lines = frame.TrimLineEnd(text), bytes.Count(text, []byte{'\n'})
+		}
+		if keepBlank || len(text) > 0 {
+			if fault := d.add(text, line); fault != nil {
+				d.reject(text, line, fault)
+			}
+		}
+		data, line = rest, line+int64(lines)
+	}
+}
+
+// add adds a record and its rows, unless it is malformed. A nil value is a tombstone.
+func (d *decoder) add(value []byte, line int64) (fault *vec.Fault) {
+	payload := value
+	if d.connect != nil && value != nil && !json.IsNull(value) {
+		if payload, fault = d.connect.Unwrap(d.arena, value); fault != nil {
+			return fault
+		}
+	}
+	rows, tombstone := 0, payload == nil || d.isJSON && json.IsNull(payload)
+	switch {
+	case !tombstone:
+		if rows, fault = d.values.Add(payload); fault != nil {
+			return fault
+		}
+	case d.tombstones:
+		d.values.AddEmpty()
+		rows = 1
+	default:
+		d.source.tombstones.Store(true)
+	}
+	for range rows {
+		d.loaded.Origin = append(d.loaded.Origin, int32(len(d.records)))
+	}
+	d.records = append(d.records, record{value: value, line: line, tombstone: tombstone})
+	return nil
+}
+
+func (d *decoder) reject(text []byte, line int64, fault *vec.Fault) {
+	d.loaded.Malformed = append(d.loaded.Malformed, pipe.Malformed{Record: int32(len(d.records)), Fault: fault})
+	d.records = append(d.records, record{value: text, line: line})
+}
+
+func (d *decoder) Column(field int, sel []int32) *vec.Vector { return d.columns[field](sel) }
+
+func (d *decoder) Record(number int32) pipe.Record {
+	r := pipe.Record{File: d.partition.input.Name, Line: d.records[number].line, Text: d.records[number].value}
+	if d.envelopes != nil {
+		r.Key, r.Headers = d.around[number].Key, d.around[number].Headers
+	}
+	return r
+}

@@ -1,0 +1,114 @@
+package frame
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// CSV splits a stream of lines in which a quoted cell may hold line breaks. A
+// record with a quote out of place is only its first line, so that a quote left
+// open does not swallow the records after it.
+type CSV struct {
+	Delimiter []byte
+	KeepBlank bool // an empty line is a record too
+
+	scan csvScan
+}
+
+// csvScan is how far the search for a record's end has come.
+type csvScan struct {
+	at        int
+	firstLine int // its length, once a quoted cell has run past it
+	quoted    bool
+	broken    bool
+}
+
+// Cut returns the first record of a chunk, with its line ending, and the rest.
+func (s *CSV) Cut(data []byte) (text, rest []byte) {
+	n := s.next(data, true).length
+	return data[:n], data[n:]
+}
+
+func (s *CSV) next(data []byte, last bool) piece {
+	end := s.end(data, last)
+	if end == 0 {
+		return piece{}
+	}
+	s.scan = csvScan{}
+	if !s.KeepBlank && len(TrimLineEnd(data[:end])) == 0 {
+		return piece{kind: gap, length: end}
+	}
+	return piece{kind: record, length: end}
+}
+
+// end returns the length of the first record, or 0 if that takes more data.
+func (s *CSV) end(data []byte, last bool) int {
+	scan := &s.scan
+	for scan.at < len(data) {
+		lineEnd, whole := len(data), last
+		if i := bytes.IndexByte(data[scan.at:], '\n'); i >= 0 {
+			lineEnd, whole = scan.at+i+1, true
+		}
+		s.followQuotes(data[:lineEnd], whole)
+		switch {
+		case scan.broken && scan.firstLine > 0:
+			return scan.firstLine
+		case !whole:
+			return 0
+		case scan.broken || !scan.quoted:
+			return lineEnd
+		case scan.firstLine == 0:
+			scan.firstLine = lineEnd
+		}
+	}
+	switch {
+	case !last:
+		return 0
+	case scan.firstLine > 0 && scan.quoted:
+		return scan.firstLine
+	}
+	return len(data)
+}
+
+// followQuotes moves to the end of data, or to a quote that cannot be judged
+// until the line is whole.
+func (s *CSV) followQuotes(data []byte, whole bool) {
+	scan := &s.scan
+	for !scan.broken {
+		i := bytes.IndexByte(data[scan.at:], '"')
+		if i < 0 {
+			break
+		}
+		i += scan.at
+		after := data[i+1:]
+		scan.at = i + 1
+		switch {
+		case !scan.quoted:
+			scan.quoted = true
+			scan.broken = i > 0 && !bytes.HasSuffix(data[:i], s.Delimiter)
+		case !whole && len(after) < utf8.UTFMax:
+			scan.at = i
+			return
+		case len(after) > 0 && after[0] == '"':
+			scan.at++
+		default:
+			scan.quoted = false
+			scan.broken = !bytes.HasPrefix(after, s.Delimiter) && len(TrimLineEnd(after)) > 0
+		}
+	}
+	scan.at = len(data)
+}
+
+func (*CSV) run(data []byte, most int) (length, records int) {
+	if i := bytes.IndexByte(data, '"'); i >= 0 {
+		data = data[:i]
+	}
+	return wholeLines(data, most)
+}
+
+// drop leaves enough to tell whether a delimiter comes before the next quote.
+func (s *CSV) drop() int {
+	n := s.scan.at - utf8.UTFMax
+	s.scan.at, s.scan.firstLine = utf8.UTFMax, 0
+	return n
+}

@@ -1,0 +1,248 @@
+// Package frame cuts a stream of bytes into chunks of whole records. Where a
+// record ends depends only on the bytes, never on how they arrive.
+package frame
+
+import (
+	"bytes"
+	"errors"
+	"io"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+const (
+	keptOfOversize = 1 << 10 // how much of a record that is too large goes into reports
+	minWindow      = 64      // a splitter always sees enough to make progress
+)
+
+// A Splitter finds the records of one stream: *Lines, *Values or *CSV.
+type Splitter interface {
+	// next returns the piece that data starts with. After an unfinished piece it
+	// is called with the same bytes and more, and goes on from where it stopped.
+	next(data []byte, last bool) piece
+	// run follows a record. It returns the length and count of the records, up to
+	// most, whose ends take no scanning to find.
+	run(data []byte, most int) (length, records int)
+	// drop gives up the start of an unfinished piece, and returns its length.
+	drop() int
+}
+
+type pieceKind uint8
+
+const (
+	unfinished pieceKind = iota
+	gap                  // what lies between records
+	record
+)
+
+type piece struct {
+	kind   pieceKind
+	length int
+	fault  *vec.Fault // the record is broken, and goes in a chunk of its own
+}
+
+// A Reader gives the chunks of one stream.
+type Reader struct {
+	split                     Splitter
+	chunkBytes, maxRecordSize int
+
+	unread []byte // in spare between calls of Next; during one, perhaps in the chunk
+	spare  []byte
+	err    error // why nothing follows unread
+	begun  bool  // the byte order mark is behind us
+	held   piece // found at the start of unread, but not yet given
+
+	line, offset int64 // of the start of unread
+
+	oversize     []byte // the start of a record that is being skipped
+	oversizeLine int64
+}
+
+// NewReader returns a reader of chunks of about chunkBytes.
+func NewReader(split Splitter, chunkBytes, maxRecordSize int) *Reader {
+	return &Reader{split: split, chunkBytes: chunkBytes, maxRecordSize: maxRecordSize, line: 1}
+}
+
+// Next fills c with up to most records, reading from src only if it has none.
+// An error from src comes after the whole records before it. If resumable
+// accepts that error, a later call reads on.
+func (r *Reader) Next(src io.Reader, c *pipe.Chunk, most int, resumable func(error) bool) error {
+	c.Fault = nil
+	inChunk := false
+	defer func() {
+		if inChunk {
+			r.spare = append(r.spare[:0], r.unread...)
+			r.unread = r.spare
+		}
+	}()
+	for {
+		if err := r.begin(); err != nil {
+			return err
+		}
+		if r.begun && r.cut(c, most) {
+			return nil
+		}
+		if err := r.err; err != nil {
+			if resumable(err) {
+				r.err = nil
+			}
+			return err
+		}
+		r.fill(src, c)
+		inChunk = true
+	}
+}
+
+// fill moves what is unread to the start of c.Data, and reads once after it.
+func (r *Reader) fill(src io.Reader, c *pipe.Chunk) {
+	have := len(r.unread)
+	want := r.chunkBytes
+	if have > want/2 {
+		want += have
+	}
+	switch size := cap(c.Data); {
+	case size < want:
+		c.Data = make([]byte, max(want, min(2*size, r.window()+r.chunkBytes)))
+	case size > 16*want && size > 1<<20 && r.oversize == nil:
+		c.Data = make([]byte, want) // one large record must not pin its memory
+	}
+	c.Data = append(c.Data[:0], r.unread...)
+	n, err := src.Read(c.Data[have:want])
+	r.unread, r.err = c.Data[:have+n], err
+}
+
+func (r *Reader) ended() bool { return r.err == io.EOF } //nolint:errorlint // a wrapped EOF is a failure
+
+// begin skips a byte order mark, and refuses a stream that is plainly not UTF-8.
+func (r *Reader) begin() error {
+	if r.begun {
+		return nil
+	}
+	const (
+		utf16      = "it is UTF-16, and only UTF-8 can be read; convert it with iconv -f UTF-16 -t UTF-8"
+		compressed = "it is compressed; decompress it, or give the file a name that ends in "
+	)
+	for _, mark := range [...]struct{ bytes, refusal string }{
+		{"\xef\xbb\xbf", ""},
+		{"\xff\xfe", utf16},
+		{"\xfe\xff", utf16},
+		{"\x1f\x8b", compressed + ".gz"},
+		{"\x28\xb5\x2f\xfd", compressed + ".zst"},
+	} {
+		n := min(len(r.unread), len(mark.bytes))
+		switch {
+		case string(r.unread[:n]) != mark.bytes[:n]:
+		case n < len(mark.bytes):
+			if !r.ended() {
+				return nil
+			}
+		case mark.refusal != "":
+			return errors.New(mark.refusal)
+		default:
+			r.advance(n)
+			r.begun = true
+			return nil
+		}
+	}
+	r.begun = true
+	return nil
+}
+
+// window is the most that a splitter sees of one record, with its line ending.
+func (r *Reader) window() int { return max(r.maxRecordSize, minWindow) + len("\r\n") }
+
+func (r *Reader) pieceAt(at int) piece {
+	if p := r.held; p.kind != unfinished {
+		r.held = piece{}
+		return p
+	}
+	data := r.unread[at:]
+	if len(data) >= r.window() {
+		return r.split.next(data[:r.window()], false)
+	}
+	return r.split.next(data, r.ended())
+}
+
+func (r *Reader) tooLarge(text []byte) bool {
+	return len(text) > r.maxRecordSize && len(TrimLineEnd(text)) > r.maxRecordSize
+}
+
+// cut moves the first unread records to c, if there are any.
+func (r *Reader) cut(c *pipe.Chunk, most int) bool {
+	p := r.firstRecord()
+	if p.kind == unfinished {
+		return false
+	}
+	if r.oversize == nil && r.tooLarge(r.unread[:p.length]) {
+		r.keepOversize()
+	}
+	if r.oversize != nil {
+		r.advance(p.length)
+		c.Data = append(c.Data[:0:0], r.oversize...) // unread may lie in the old c.Data
+		c.First, c.Line, c.Offset = len(c.Data), r.oversizeLine, r.offset
+		c.Fault = vec.Faultf("the record is larger than %s; the option max_record_size raises the limit",
+			humanize.IBytes(uint64(r.maxRecordSize)))
+		r.oversize = nil
+		return true
+	}
+	end := p.length
+	if p.fault == nil {
+		end = r.extend(end, most-1)
+	}
+	data := r.unread[:end]
+	c.First, c.Line, c.Fault = p.length, r.line, p.fault
+	r.advance(end)
+	c.Data, c.Offset = append(c.Data[:0], data...), r.offset
+	return true
+}
+
+// firstRecord skips gaps, and all but the end of a record that is too large.
+func (r *Reader) firstRecord() piece {
+	for {
+		p := r.pieceAt(0)
+		switch {
+		case p.kind == gap && r.oversize == nil:
+			r.advance(p.length)
+		case p.kind == unfinished && len(r.unread) >= r.window():
+			if r.oversize == nil {
+				r.keepOversize()
+			}
+			r.advance(r.split.drop())
+		default:
+			return p
+		}
+	}
+}
+
+func (r *Reader) keepOversize() {
+	r.oversize = bytes.Clone(r.unread[:min(r.maxRecordSize, keptOfOversize)])
+	r.oversizeLine = r.line
+}
+
+// extend returns where a chunk ends that has up to most records after end.
+func (r *Reader) extend(end, most int) int {
+	for most > 0 && end < r.chunkBytes {
+		length, records := r.split.run(r.unread[end:min(len(r.unread), r.chunkBytes, end+r.maxRecordSize)], most)
+		end, most = end+length, most-records
+		for isGap := most > 0; isGap; {
+			p := r.pieceAt(end)
+			if p.kind == unfinished || p.fault != nil || p.kind == record && r.tooLarge(r.unread[end:end+p.length]) {
+				r.held = p
+				return end
+			}
+			end += p.length
+			isGap = p.kind == gap
+		}
+		most--
+	}
+	return end
+}
+
+func (r *Reader) advance(n int) {
+	r.line += int64(bytes.Count(r.unread[:n], []byte{'\n'}))
+	r.offset += int64(n)
+	r.unread = r.unread[n:]
+}

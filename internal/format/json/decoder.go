@@ -1,0 +1,212 @@
+// Package json reads rows from JSON objects, and writes rows as them.
+package json
+
+import (
+	"bytes"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/format/match"
+	"github.com/streamsql/streamsql/internal/rawjson"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A Decoder checks objects in one pass, and notes where the wanted members lie.
+// It keeps views of what it is given until Reset.
+type Decoder struct {
+	keys  keyCache
+	width int
+
+	rows  []row
+	cells [][]byte // width for each row; nil where the object has no such member
+
+	serial  uint64   // of the object being scanned
+	exactIn []uint64 // for each wanted name, the last object that spelled it exactly
+}
+
+type row struct {
+	object []byte
+	spaced bool // it has white space outside strings
+}
+
+// NewDecoder returns a decoder of the names that m wants.
+func NewDecoder(m *match.Matcher) *Decoder {
+	return &Decoder{keys: keyCache{matcher: m}, width: m.Len(), exactIn: make([]uint64, m.Len())}
+}
+
+// Reset forgets the rows.
+func (d *Decoder) Reset() {
+	d.truncate(0)
+	d.keys.makeRoom()
+}
+
+func (d *Decoder) truncate(rows int) {
+	d.rows, d.cells = d.rows[:rows], d.cells[:rows*d.width]
+}
+
+// AddEmpty adds a row that has no object.
+func (d *Decoder) AddEmpty() { d.addRow() }
+
+func (d *Decoder) addRow() (*row, [][]byte) {
+	d.rows = append(d.rows, row{})
+	n := len(d.cells)
+	d.cells = slices.Grow(d.cells, d.width)[:n+d.width]
+	cells := d.cells[n:]
+	clear(cells)
+	return &d.rows[len(d.rows)-1], cells
+}
+
+// Add adds a row for an object, or for each in an array of them, and returns
+// how many. Anything else is a fault, and adds none.
+func (d *Decoder) Add(value []byte) (rows int, fault *vec.Fault) {
+	before := len(d.rows)
+	end := -1
+	switch i := rawjson.SkipSpace(value, 0); byteAt(value, i) {
+	case '{':
+		end = d.object(value, i, 1)
+	case '[':
+		end = d.array(value, i)
+	}
+	if end < 0 || rawjson.SkipSpace(value, end) < len(value) {
+		d.truncate(before)
+		return 0, Explain(value)
+	}
+	return len(d.rows) - before, nil
+}
+
+// array scans an array of objects, and returns where it ends, or -1.
+func (d *Decoder) array(data []byte, i int) int {
+	if i = rawjson.SkipSpace(data, i+1); byteAt(data, i) == ']' {
+		return i + 1
+	}
+	for byteAt(data, i) == '{' {
+		if i = d.object(data, i, 2); i < 0 {
+			break
+		}
+		switch i = rawjson.SkipSpace(data, i); byteAt(data, i) {
+		case ',':
+			i = rawjson.SkipSpace(data, i+1)
+		case ']':
+			return i + 1
+		default:
+			return -1
+		}
+	}
+	return -1
+}
+
+// object adds the row of the object that starts at data[i], and returns where
+// it ends, or -1. Explain words the fault, so this loop need not.
+func (d *Decoder) object(data []byte, i, depth int) int {
+	r, cells := d.addRow()
+	d.serial++
+	start, previous := i, &d.keys.first
+	var flags rawjson.Flags
+	for {
+		k := previous.next
+		if k != nil && k.isAt(data, i) {
+			i += len(k.lead)
+		} else {
+			end := rawjson.SkipSpace(data, max(i, start+1))
+			if byteAt(data, end) == '}' {
+				r.object, r.spaced = data[start:end+1], flags&rawjson.Spaced != 0 || end > max(i, start+1)
+				return end + 1
+			}
+			if k, i = d.keys.follow(previous, data, i); k == nil {
+				return -1
+			}
+		}
+		flags |= k.flags
+
+		from := i
+		if end := plainStringEnd(data, i); end > 0 {
+			i = end
+		} else {
+			end, inner, err := rawjson.ScanValue(data, i, depth)
+			if err != nil {
+				return -1
+			}
+			i, flags = end, flags|inner
+		}
+		for _, t := range k.targets {
+			if t.Exact {
+				d.exactIn[t.Index] = d.serial
+			} else if d.exactIn[t.Index] == d.serial {
+				continue
+			}
+			cells[t.Index] = data[from:i:i]
+		}
+		previous = k
+	}
+}
+
+// plainStringEnd returns where the string at data[i] ends, if it is printable
+// ASCII with no escape; else 0.
+func plainStringEnd(data []byte, i int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	if byteAt(data, i) != '"' {
+		return 0
+	}
+	for i++; i+8 <= len(data); i += 8 {
+		// Flipping bit 1 moves the quote next to the control characters.
+		w := binary.LittleEndian.Uint64(data[i : i+8])
+		if marks := (((w ^ 0x02*ones) - 0x21*ones) | ((w ^ '\\'*ones) - ones) | w) & highs; marks != 0 {
+			if i += bits.TrailingZeros64(marks) >> 3; data[i] == '"' {
+				return i + 1
+			}
+			break
+		}
+	}
+	return 0
+}
+
+// byteAt returns data[i], or 0 past the end.
+func byteAt(data []byte, i int) byte {
+	if uint(i) < uint(len(data)) {
+		return data[i]
+	}
+	return 0
+}
+
+// Cell returns a wanted member of a row as it was written, or nil.
+func (d *Decoder) Cell(row, name int) []byte { return d.cells[row*d.width+name] }
+
+// Cells returns a wanted member of the selected rows, as compact JSON.
+func (d *Decoder) Cells(a *vec.Arena, name int, sel []int32) *vec.Vector {
+	v := a.Vector(types.Text, len(d.rows))
+	for _, i := range sel {
+		cell := d.cells[int(i)*d.width+name]
+		switch {
+		case len(cell) == 0 || cell[0] == 'n':
+			v.State[i] = vec.Null
+		case (cell[0] == '{' || cell[0] == '[') && d.rows[i].spaced:
+			v.Text[i] = a.Keep(rawjson.Compact(a.Tail(), cell))
+		default:
+			v.Text[i] = cell
+		}
+	}
+	return v
+}
+
+// Objects returns the selected rows whole, as compact JSON.
+func (d *Decoder) Objects(a *vec.Arena, sel []int32) *vec.Vector {
+	v := a.Vector(types.Text, len(d.rows))
+	for _, i := range sel {
+		switch r := d.rows[i]; {
+		case r.object == nil:
+			v.State[i] = vec.Null
+		case r.spaced:
+			v.Text[i] = a.Keep(rawjson.Compact(a.Tail(), r.object))
+		default:
+			v.Text[i] = slices.Clip(r.object)
+		}
+	}
+	return v
+}
+
+// IsNull reports whether value is the JSON null.
+func IsNull(value []byte) bool {
+	return byteAt(value, 0) != '{' && string(bytes.Trim(value, " \t\r\n")) == "null"
+}

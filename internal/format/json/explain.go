@@ -1,0 +1,38 @@
+package json
+
+import (
+	"bytes"
+	"unicode/utf8"
+
+	"github.com/streamsql/streamsql/internal/rawjson"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// Explain says why a record is not a JSON object.
+func Explain(text []byte) *vec.Fault {
+	if err := rawjson.Valid(text); err != nil {
+		before := text[:err.Offset]
+		column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
+		if line := bytes.Count(before, []byte{'\n'}) + 1; line > 1 {
+			return vec.Faultf("not valid JSON: %s at column %d of the record's line %d", err.Message, column, line)
+		}
+		return vec.Faultf("not valid JSON: %s at column %d", err.Message, column)
+	}
+	value := rawjson.Compact(nil, text)
+	if rawjson.KindOf(value) == rawjson.Array {
+		for it := rawjson.Elements(value); it.Next(); {
+			if rawjson.KindOf(it.Value) != rawjson.Object {
+				return vec.Faultf("expected a JSON object, found an array that holds %s", KindName(it.Value))
+			}
+		}
+	}
+	return vec.Faultf("expected a JSON object, found %s", KindName(value))
+}
+
+// KindName says what sort of thing a valid value is, as in "found a number".
+func KindName(value []byte) string {
+	return [...]string{
+		rawjson.Null: "null", rawjson.Bool: "a boolean", rawjson.Number: "a number",
+		rawjson.String: "a string", rawjson.Array: "an array", rawjson.Object: "an object",
+	}[rawjson.KindOf(value)]
+}

@@ -1,0 +1,113 @@
+package json
+
+import (
+	"encoding/binary"
+
+	"github.com/streamsql/streamsql/internal/format/match"
+	"github.com/streamsql/streamsql/internal/rawjson"
+)
+
+// Limits of a keyCache, for records whose names are data and never repeat.
+const (
+	maxKeys     = 4096
+	maxLeadSize = 256
+)
+
+// A key is one way to introduce a member. Its lead is every byte from the end of
+// the previous value to the start of its own, as `,"id":` or `{ "i\u0064" : `.
+// So escapes and white space cost nothing once they have been seen.
+type key struct {
+	words, masks [2]uint64 // the first 16 bytes of lead
+	lead         string
+	targets      []match.Target
+	flags        rawjson.Flags
+
+	next, other *key // the last two keys that followed this one
+}
+
+// isAt reports whether data[i:] starts with the lead, and then with no white space.
+func (k *key) isAt(data []byte, i int) bool {
+	rest := data[i:]
+	n := len(k.lead)
+	if n >= len(rest) || rest[n] <= ' ' {
+		return false
+	}
+	if n > 16 || len(rest) < 16 {
+		return string(rest[:n]) == k.lead
+	}
+	low, high := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
+	return (low^k.words[0])&k.masks[0]|(high^k.words[1])&k.masks[1] == 0
+}
+
+// A keyCache learns which key tends to follow which.
+type keyCache struct {
+	matcher *match.Matcher
+	byLead  map[string]*key
+	first   key // followed by the first key of an object
+	passing key // stands for any key that is not kept
+	name    []byte
+}
+
+// makeRoom starts afresh if the cache is full, so that it follows a change of shape.
+func (c *keyCache) makeRoom() {
+	if len(c.byLead) >= maxKeys {
+		clear(c.byLead)
+		c.first = key{}
+	}
+}
+
+// follow finds the key at data[i], which is not the one that previous expected.
+// It returns where the value starts, or nil if no valid key is there.
+func (c *keyCache) follow(previous *key, data []byte, i int) (k *key, value int) {
+	if k = previous.other; k != nil && k.isAt(data, i) {
+		previous.next, previous.other = k, previous.next
+		return k, i + len(k.lead)
+	}
+	opener := rawjson.SkipSpace(data, i)
+	if previous != &c.first && byteAt(data, opener) != ',' {
+		return nil, 0
+	}
+	nameStart := rawjson.SkipSpace(data, opener+1)
+	nameEnd, _, err := rawjson.ScanString(data, nameStart)
+	if err != nil {
+		return nil, 0
+	}
+	colon := rawjson.SkipSpace(data, nameEnd)
+	if byteAt(data, colon) != ':' {
+		return nil, 0
+	}
+	value = rawjson.SkipSpace(data, colon+1)
+	if k = c.byLead[string(data[i:value])]; k == nil {
+		k = c.learn(data[i:value], data[nameStart:nameEnd])
+	}
+	if k != &c.passing && previous != &c.passing {
+		previous.next, previous.other = k, previous.next
+	}
+	return k, value
+}
+
+func (c *keyCache) learn(lead, quotedName []byte) *key {
+	k := &c.passing
+	if len(c.byLead) < maxKeys && len(lead) <= maxLeadSize {
+		k = newKey(lead)
+		if c.byLead == nil {
+			c.byLead = make(map[string]*key)
+		}
+		c.byLead[k.lead] = k
+	}
+	c.name = rawjson.AppendUnquoted(c.name[:0], quotedName)
+	k.targets, k.flags = c.matcher.Match(k.targets[:0], c.name), 0
+	if len(lead) > len(quotedName)+len(",:") {
+		k.flags = rawjson.Spaced
+	}
+	return k
+}
+
+func newKey(lead []byte) *key {
+	k := &key{lead: string(lead)}
+	for i, c := range lead[:min(len(lead), 16)] {
+		k.words[i/8] |= uint64(c) << (i % 8 * 8)
+		k.masks[i/8] |= 0xff << (i % 8 * 8)
+	}
+	return k
+}

@@ -1,0 +1,117 @@
+// Package match pairs the names in records with the fields that a job wants, and
+// tells of the wanted fields that no record had.
+package match
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// Limits on the names that are kept for suggestions.
+const (
+	maxNames    = 1000
+	maxNameSize = 128
+)
+
+// A Target is a wanted name that a record's name matches.
+type Target struct {
+	Index int  // among the wanted names
+	Exact bool // the spelling is the same, letter case included
+}
+
+// A Matcher matches names for one decoder.
+type Matcher struct {
+	names  []plan.Name
+	texts  [][]byte
+	found  []bool
+	census *Census
+	noted  int
+}
+
+// New returns a matcher of the wanted names. It tells census, if there is one,
+// what it meets.
+func New(names []plan.Name, census *Census) *Matcher {
+	m := &Matcher{names: names, found: make([]bool, len(names)), census: census}
+	for _, name := range names {
+		m.texts = append(m.texts, []byte(name.Text))
+	}
+	return m
+}
+
+// Len returns the number of wanted names.
+func (m *Matcher) Len() int { return len(m.names) }
+
+// Match appends the wanted names that a record's name matches.
+func (m *Matcher) Match(dst []Target, name []byte) []Target {
+	for i, text := range m.texts {
+		exact := bytes.Equal(text, name)
+		if !exact && (m.names[i].Exact || !bytes.EqualFold(text, name)) {
+			continue
+		}
+		dst = append(dst, Target{Index: i, Exact: exact})
+		if !m.found[i] && m.census != nil {
+			m.found[i] = true
+			m.census.find(m.names[i])
+		}
+	}
+	if m.census != nil && m.noted < maxNames && len(name) <= maxNameSize {
+		m.noted++
+		m.census.note(name)
+	}
+	return dst
+}
+
+// A Census gathers the names that all the decoders of a source meet. The zero
+// Census is ready, and safe for concurrent use.
+type Census struct {
+	mu    sync.Mutex
+	found map[plan.Name]bool
+	seen  map[string]bool
+}
+
+func (c *Census) find(name plan.Name) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.found == nil {
+		c.found = make(map[plan.Name]bool)
+	}
+	c.found[name] = true
+}
+
+func (c *Census) note(name []byte) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.seen == nil {
+		c.seen = make(map[string]bool)
+	}
+	if len(c.seen) < maxNames {
+		c.seen[string(name)] = true
+	}
+}
+
+// Warnings returns a warning for each of the names that no record had.
+func (c *Census) Warnings(source string, wanted []plan.Name) []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	seen := slices.Sorted(maps.Keys(c.seen))
+	var warnings []string
+	for _, name := range wanted {
+		if c.found[name] {
+			continue
+		}
+		warning := fmt.Sprintf("no record of %s has the field %q", source, name.Text)
+		if hint := diag.DidYouMean(name.Text, seen); hint != "" {
+			warning += "; " + hint
+		}
+		if !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	return warnings
+}
