@@ -157,7 +157,7 @@ func (q *Queue) merge(level int) error {
 
 // deleteRead frees the disk of pages that have been read, a good many at a time.
 func (q *Queue) deleteRead() error {
-	if len(q.read) < fanIn {
+	if len(q.read) == 0 || len(q.read) < fanIn && len(q.runs) > 0 {
 		return nil
 	}
 	b := q.account.space.newBatch()

@@ -1,0 +1,191 @@
+package keyed
+
+import (
+	"bytes"
+	"encoding/binary"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/dgraph-io/badger/v4"
+)
+
+var budgets = []int64{1, 20 << 10, 1 << 30}
+
+func newStore(t testing.TB, budget int64) *Store {
+	s := NewStore(budget, t.TempDir())
+	t.Cleanup(func() { must(t, s.Close()) })
+	return s
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func eachBudget(t *testing.T, test func(t *testing.T, s *Store)) {
+	for _, budget := range budgets {
+		t.Run(fmt.Sprint("budget ", budget), func(t *testing.T) { test(t, newStore(t, budget)) })
+	}
+}
+
+func keysOnDisk(s *Store) (n int) {
+	if s.disk == nil {
+		return 0
+	}
+	txn := s.disk.db.NewTransactionAt(s.disk.version.Load(), false)
+	defer txn.Discard()
+	it := txn.NewIterator(badger.IteratorOptions{})
+	defer it.Close()
+	for it.Rewind(); it.Valid(); it.Next() {
+		n++
+	}
+	return n
+}
+
+func same(a, b []byte) bool { return (a == nil) == (b == nil) && bytes.Equal(a, b) }
+
+func TestMapAgreesWithAGoMap(t *testing.T) {
+	keys := []string{"", "\x00", "\x00\x00"}
+	for i := range 600 {
+		keys = append(keys, fmt.Sprint(i))
+	}
+	for _, n := range []int{127, maxKey - 2, maxKey - 1, maxKey, 70_000} {
+		keys = append(keys, strings.Repeat("k", n)+"a", strings.Repeat("k", n)+"b")
+	}
+	eachBudget(t, func(t *testing.T, s *Store) {
+		r, m, model := rand.New(rand.NewPCG(1, 2)), s.NewMap(), map[string][]byte{}
+		for step := range 30_000 {
+			key := keys[r.IntN(len(keys))]
+			switch op := r.IntN(100); {
+			case op < 35:
+				model[key] = append([]byte{}, bytes.Repeat([]byte{byte(step)}, r.IntN(4)*r.IntN(60))...)
+				m.Put([]byte(key), model[key])
+			case op < 50:
+				delete(model, key)
+				m.Delete([]byte(key))
+			case op < 51:
+				must(t, m.Trim())
+			case op < 60:
+				value, err := m.Edit([]byte(key))
+				must(t, err)
+				if len(value) > 0 {
+					value[0]++
+					model[key][0]++
+				}
+			default:
+				got, err := m.Get([]byte(key))
+				must(t, err)
+				if !same(got, model[key]) {
+					t.Fatalf("step %d: %.20q has %q, want %q", step, key, got, model[key])
+				}
+			}
+		}
+
+		var wg sync.WaitGroup
+		for worker := range uint64(4) {
+			wg.Go(func() {
+				r := rand.New(rand.NewPCG(worker, 3))
+				for range 20 {
+					asked, got := make([]string, 100), make([][]byte, 101)
+					for i := range asked {
+						asked[i] = keys[r.IntN(len(keys))]
+						got[i] = []byte(asked[i])
+					}
+					if err := m.GetAll(got); err != nil || got[100] != nil {
+						t.Errorf("GetAll: %v; a nil key has %q", err, got[100])
+					}
+					for i, key := range asked {
+						if !same(got[i], model[key]) {
+							t.Errorf("GetAll: %.20q has %q, want %q", key, got[i], model[key])
+						}
+					}
+				}
+			})
+		}
+		wg.Wait()
+	})
+}
+
+func TestMapTakesValuesOfAnySize(t *testing.T) {
+	m := newStore(t, 1).NewMap()
+	for _, size := range []int{20 << 20, maxValue + 1, maxValue, 2 * maxValue, 0} {
+		want := make([]byte, size)
+		rand.NewChaCha8([32]byte{byte(size)}).Read(want)
+		m.Put([]byte("key"), want)
+		must(t, m.Trim())
+		got, err := m.Get([]byte("key"))
+		must(t, err)
+		if !same(got, want) {
+			t.Errorf("a value of %d bytes came back changed, with %d", size, len(got))
+		}
+	}
+}
+
+func TestUpdatesDoNotGrowAMap(t *testing.T) {
+	s := newStore(t, 1<<20)
+	m := s.NewMap()
+	for i := range 200_000 {
+		m.Put(fmt.Append(nil, i%10), make([]byte, i%97))
+		m.Put(fmt.Append(nil, "brief", i), nil)
+		m.Delete(fmt.Append(nil, "brief", i))
+		if i%1000 == 0 {
+			must(t, m.Trim())
+		}
+	}
+	if s.disk != nil {
+		t.Error("ten small entries outgrew a megabyte")
+	}
+}
+
+func TestExpiryFreesMemoryAndDisk(t *testing.T) {
+	const epochs, perEpoch, kept = 60, 100, 3
+	key := func(epoch, i int) []byte { return fmt.Append(binary.BigEndian.AppendUint64(nil, uint64(epoch)), i) }
+	eachBudget(t, func(t *testing.T, s *Store) {
+		m := s.NewMap()
+		m.Put(key(0, -1), make([]byte, 3*maxValue))
+		for epoch := range epochs {
+			for i := range perEpoch {
+				m.Put(key(epoch, i), bytes.Repeat(key(epoch, i), 10))
+			}
+			must(t, m.Trim())
+			oldest := max(epoch+1-kept, 0)
+			must(t, m.Expire(uint64(oldest)))
+			for i := range perEpoch {
+				got, err := m.Get(key(oldest, i))
+				must(t, err)
+				if !bytes.Equal(got, bytes.Repeat(key(oldest, i), 10)) {
+					t.Fatalf("epoch %d lost entry %d before its time", oldest, i)
+				}
+			}
+		}
+		if held, onDisk := s.Held(), keysOnDisk(s); held > 100<<10 || onDisk > kept*perEpoch {
+			t.Errorf("%d entries take %d bytes, and %d keys on disk", kept*perEpoch, held, onDisk)
+		}
+		must(t, m.Expire(epochs))
+		if held, onDisk := s.Held(), keysOnDisk(s); held != 0 || onDisk != 0 {
+			t.Errorf("with all expired, %d bytes and %d keys on disk remain", held, onDisk)
+		}
+	})
+}
+
+func TestSpilledKeysAreCachedAgain(t *testing.T) {
+	s := newStore(t, 64<<10)
+	m := s.NewMap()
+	for i := range 10_000 {
+		m.Put(fmt.Append(nil, i), []byte("value"))
+	}
+	must(t, m.Trim())
+	keys := func() [][]byte { return [][]byte{[]byte("42"), []byte("42 and a half")} }
+	if missed := m.getCached(keys()); len(missed) != 2 {
+		t.Fatalf("%d keys are left to the disk after a spill, want 2", len(missed))
+	}
+	must(t, m.GetAll(keys()))
+	if missed := m.getCached(keys()); len(missed) != 0 {
+		t.Errorf("%d keys are still left to the disk after a read", len(missed))
+	}
+}
