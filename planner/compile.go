@@ -1,0 +1,68 @@
+// Package planner compiles scripts: it resolves names, checks types, and
+// optimizes each job. The plans that it returns are opaque to other programs.
+package planner
+
+import (
+	"os"
+
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/planner/internal/bind"
+	"github.com/streamsql/streamsql/planner/internal/rules"
+)
+
+// Options say how to compile.
+type Options struct {
+	// Variable gives the value of ${name}. If it is nil, no variable is set.
+	Variable func(name string) (string, bool)
+	// AllowUnset lets unset variables pass, for a plan that will not be run.
+	AllowUnset bool
+	// ReadFile reads what IMPORT names. If it is nil, os.ReadFile does.
+	ReadFile func(path string) ([]byte, error)
+	// NoOptimize leaves each job as written.
+	NoOptimize bool
+	// TopicsEnd says that topics will be read from files, and so come to an end.
+	TopicsEnd bool
+	// Unnamed lets a job route a topic's rows without being a PIPELINE.
+	Unnamed bool
+}
+
+// Compile compiles files as one script. Relative paths start from the folder in
+// a file's name. The list has every mistake, in reading order; the script is nil
+// unless they are all warnings.
+func Compile(files []*diag.File, o Options) (*plan.Script, diag.List) {
+	if o.ReadFile == nil {
+		o.ReadFile = os.ReadFile
+	}
+	script, problems := bind.Script(files, bind.Options{
+		Variable: o.Variable, AllowUnset: o.AllowUnset, ReadFile: o.ReadFile, TopicsEnd: o.TopicsEnd, Unnamed: o.Unnamed,
+	})
+	if !problems.HasErrors() && !o.NoOptimize {
+		problems = append(problems, optimize(script)...)
+	}
+	if problems.HasErrors() {
+		return nil, problems.Sorted()
+	}
+	return script, problems.Sorted()
+}
+
+func optimize(script *plan.Script) diag.List {
+	var problems diag.List
+	for _, task := range script.Tasks {
+		job, _ := task.(*plan.Job)
+		if explain, ok := task.(*plan.Explain); ok {
+			job = explain.Job
+		}
+		if job == nil {
+			continue
+		}
+		if err := rules.Optimize(job); err != nil {
+			problems = append(problems, diag.Diagnostic{
+				Span:    job.At,
+				Message: "internal error in the optimizer: " + err.Error(),
+				Hint:    "please report this; --no-optimize runs the job as written",
+			})
+		}
+	}
+	return problems
+}

@@ -1,0 +1,239 @@
+package bind
+
+import (
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	_ "time/tzdata" // zones must work on a machine that has no zone files
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+)
+
+const maxMaxRecordSize = 1 << 30
+
+var topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+
+// inlineOptions returns the options of a place that was not declared, its path
+// or topic among them.
+func inlineOptions(p *ast.Place) []ast.Option {
+	name := ast.Ident{Loc: p.Name.Loc, Name: "path"}
+	if p.Topic {
+		name.Name = "topic"
+	}
+	return append([]ast.Option{{Loc: p.Name.Loc, Name: name, Value: p.Name}}, p.Options...)
+}
+
+// place reads the options that say where records are and how they are spelled.
+// If a sink's path or topic is computed, it returns that expression too.
+func (o *options) place(owner diag.Span, d direction) (place plan.Place, computed ast.Expr) {
+	place = plan.Place{At: owner, Dir: folderOf(owner), Format: plan.JSON, MaxRecordSize: plan.DefaultMaxRecordSize}
+	option := o.locator(owner, &place)
+	if option == "" {
+		return place, nil
+	}
+	place.At = o.expr(option).Span()
+	parts := concatenated(o.expr(option))
+	name, known, rest := o.leadingText(parts)
+	place.Name = name
+	ending := name.Value
+	switch {
+	case len(rest) > 0 && d == reading:
+		o.fail(place.At, "put it in single quotes", "the %s of a source must be a string", option)
+	case len(rest) > 0:
+		computed = o.expr(option)
+		last, _, _ := o.leadingText(parts[len(parts)-1:])
+		ending = last.Value
+	case known:
+		o.checkName(place)
+	}
+	if place.Kind == plan.File {
+		o.formatFromName(&place, ending)
+	} else {
+		place.Lines = true
+	}
+	o.format(&place)
+	o.csvOptions(&place)
+	o.kafkaOptions(place)
+	if d == reading {
+		o.readOptions(&place)
+	}
+	return place, computed
+}
+
+// locator sets the kind of place, and returns the option that names it.
+func (o *options) locator(owner diag.Span, place *plan.Place) string {
+	found := ""
+	for kind, option := range []string{plan.File: "path", plan.Topic: "topic", plan.TopicPattern: "topic_pattern"} {
+		switch {
+		case !o.has(option):
+		case found != "":
+			o.refuse(option, "keep one; --local runs a script of topics on files", "%s and %s cannot both be given", found, option)
+		default:
+			found, place.Kind = option, plan.PlaceKind(kind)
+		}
+	}
+	if found == "" && !o.broken {
+		o.fail(owner, "add WITH (path = 'file.jsonl') or WITH (topic = 'name')", "%q has neither a path nor a topic", owner.Text())
+	}
+	return found
+}
+
+func (o *options) checkName(p plan.Place) {
+	switch p.Kind {
+	case plan.File:
+		if p.Name.Value == "" || strings.ContainsRune(p.Name.Value, 0) {
+			o.fail(p.At, "", "%q is not a path", p.Name.Shown)
+		} else if scheme, _, isURL := strings.Cut(p.Name.Value, "://"); isURL && !strings.Contains(scheme, "/") {
+			o.fail(p.At, "download the file, or pipe it in and read '-'", "a path names a local file, not a URL")
+		}
+	case plan.Topic:
+		if !topicPattern.MatchString(p.Name.Value) || p.Name.Value == "." || p.Name.Value == ".." {
+			o.fail(p.At, "a topic's name has up to 249 letters, digits, dots, dashes and underscores", "%q is not the name of a topic", p.Name.Shown)
+		}
+	case plan.TopicPattern:
+		if _, err := regexp.Compile(p.Name.Value); err != nil {
+			o.fail(p.At, `write, say, 'orders\..*'`, "%q is not a regular expression", p.Name.Shown)
+		}
+	}
+}
+
+func (o *options) formatFromName(p *plan.Place, name string) {
+	name = strings.ToLower(name)
+	name = strings.TrimSuffix(strings.TrimSuffix(name, ".gz"), ".zst")
+	p.Envelope = strings.HasSuffix(name, ".records.jsonl")
+	switch extension := filepath.Ext(name); extension {
+	case ".jsonl", ".ndjson":
+		p.Lines = true
+	case ".csv":
+		p.Format = plan.CSV
+	case ".tsv":
+		p.Format = plan.TSV
+	case ".avro", ".parquet", ".orc", ".xlsx", ".xml":
+		if !o.has("format") {
+			o.unavailable(p.At, "the format of "+extension+" files", "the formats are json, csv, tsv, raw and connect-json")
+		}
+	}
+}
+
+func (o *options) format(p *plan.Place) {
+	available := []string{string(plan.JSON), string(plan.CSV), string(plan.TSV), string(plan.Raw), string(plan.ConnectJSON)}
+	later := []string{"debezium", "canal", "maxwell", "avro", "debezium-avro", "protobuf"}
+	word, ok := o.choice("format", slices.Concat(available, later)...)
+	if slices.Contains(later, word) {
+		o.unavailable(o.expr("format").Span(), "the format "+word, "the formats are "+strings.Join(available, ", "))
+		return
+	}
+	if ok {
+		p.Format = plan.Format(word)
+	}
+	for _, option := range []string{"table", "decimal_encoding"} {
+		if o.has(option) {
+			o.refuse(option, "remove it", "the option %s is only for change formats, such as debezium", option)
+		}
+	}
+	if p.Kind == plan.File {
+		p.Envelope = o.flag("envelope", p.Envelope)
+	} else if o.has("envelope") {
+		o.refuse("envelope", "with --local, name the topic's file NAME.records.jsonl", "the option envelope is for files: a topic has records already")
+	}
+}
+
+func (o *options) csvOptions(p *plan.Place) {
+	if p.Format != plan.CSV && p.Format != plan.TSV {
+		for _, option := range []string{"delimiter", "header"} {
+			if o.has(option) {
+				o.refuse(option, "add format = 'csv'", "the option %s is only for the formats csv and tsv", option)
+			}
+		}
+		return
+	}
+	p.Delimiter = ','
+	if p.Format == plan.TSV {
+		p.Delimiter = '\t'
+	}
+	if text, ok := o.text("delimiter"); ok {
+		r, size := utf8.DecodeRuneInString(text.Value)
+		switch {
+		case text.Value == `\t`:
+			p.Delimiter = '\t'
+		case size == 0 || size != len(text.Value) || strings.ContainsRune("\"\r\n", r):
+			o.refuse("delimiter", `write, say, ';', '|' or '\t'`, "a delimiter is one character, and no quote or line break")
+		default:
+			p.Delimiter = r
+		}
+	}
+	plainFile := p.Kind == plan.File && !p.Envelope
+	if p.Header = o.flag("header", plainFile); p.Header && !plainFile {
+		p.Header = false
+		o.refuse("header", "declare the columns in their order instead", "the records of a topic or an envelope have no header line")
+	}
+}
+
+// kafkaOptions checks the options that only a broker would act on.
+func (o *options) kafkaOptions(p plan.Place) {
+	o.text("brokers")
+	o.duration("idle_timeout", 0)
+	o.flag("follow_clock", false)
+	if p.Kind == plan.File {
+		for _, option := range []string{"brokers", "start"} {
+			if o.has(option) {
+				o.refuse(option, "remove it", "the option %s is only for topics", option)
+			}
+		}
+		return
+	}
+	start, ok := o.text("start")
+	if !ok || strings.EqualFold(start.Value, "earliest") {
+		return
+	}
+	_, _, notInterval := convert.ParseInterval(start.Value)
+	_, notTimestamp := castConstant(plan.StringOf(start.Value), types.Of(types.Timestamp), false)
+	switch {
+	case !strings.EqualFold(start.Value, "latest") && notInterval != nil && notTimestamp != nil:
+		o.refuse("start", "it is 'earliest', 'latest', a timestamp, or a time ago such as '-15m'", "%q is not a value for the option start", start.Shown)
+	case o.TopicsEnd:
+		o.warn(o.byName["start"].At, "", "with --local the option start has no effect: the topic's file is read from its first line")
+	}
+}
+
+func (o *options) readOptions(p *plan.Place) {
+	if text, ok := o.text("timezone"); ok {
+		if p.Clock.Zone = zoneNamed(text.Value); p.Clock.Zone == nil {
+			o.refuse("timezone", "write, say, 'Europe/Paris', 'UTC' or '+05:30'", "there is no time zone %q", text.Shown)
+		}
+	}
+	if unit, ok := o.choice("timestamp_unit", "s", "ms", "us", "ns"); ok {
+		p.Clock.Unit = map[string]time.Duration{"s": time.Second, "ms": time.Millisecond, "us": time.Microsecond, "ns": time.Nanosecond}[unit]
+	}
+	if text, ok := o.text("max_record_size"); ok {
+		size, err := humanize.ParseBytes(text.Value)
+		if err != nil || size == 0 || size > maxMaxRecordSize {
+			o.refuse("max_record_size", "write, say, '256MiB'", "%q is not a size from one byte to 1GiB", text.Shown)
+			return
+		}
+		p.MaxRecordSize = int(size)
+	}
+}
+
+// zoneNamed returns nil for an unknown name, and for the machine's own zone,
+// which would make a script's results depend on where it runs.
+func zoneNamed(name string) *time.Location {
+	if t, err := time.Parse("-07:00", name); err == nil {
+		_, offset := t.Zone()
+		return time.FixedZone(name, offset)
+	}
+	zone, err := time.LoadLocation(name)
+	if err != nil || name == "" || name == "Local" {
+		return nil
+	}
+	return zone
+}

@@ -1,0 +1,164 @@
+package bind
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/convert"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A cte is one query of a WITH clause. It links to those that it can see.
+type cte struct {
+	ast.CTE
+	outer *cte
+	used  bool
+}
+
+func (b *binder) query(q *ast.Query, ctes *cte) *relation {
+	var own []*cte
+	for _, c := range q.With {
+		if slices.ContainsFunc(own, func(o *cte) bool { return declaredName(o.Name) == declaredName(c.Name) }) {
+			b.fail(c.Name.At, "", "WITH names %q twice", c.Name.Name)
+		}
+		ctes = &cte{CTE: c, outer: ctes}
+		own = append(own, ctes)
+	}
+	branches := make([]*relation, len(q.Branches))
+	for i, body := range q.Branches {
+		if sel, ok := body.(*ast.Select); ok {
+			branches[i] = b.selectQuery(sel, ctes)
+		} else {
+			branches[i] = b.query(body.(*ast.Query), ctes)
+		}
+	}
+	b.checkUnused(own)
+	r := branches[0]
+	if len(branches) > 1 {
+		r = b.union(branches, q.Branches)
+	}
+	if len(q.OrderBy) > 0 && b.needStream(r, q.OrderBy[0].At) {
+		b.orderBy(r, q.OrderBy)
+	}
+	if q.Limit != nil && b.needStream(r, q.Limit.Span()) {
+		b.limit(r, q.Limit)
+	}
+	return r
+}
+
+// checkUnused reports the mistakes in queries that nothing reads, and leaves no trace of them in the job.
+func (b *binder) checkUnused(ctes []*cte) {
+	for _, c := range slices.Backward(ctes) {
+		if !c.used {
+			scratch := b.newBinder()
+			scratch.views, scratch.relations = b.views, b.relations
+			scratch.query(c.Query, c.outer)
+			b.relations = scratch.relations
+		}
+	}
+}
+
+// needStream reports a relation over a table where only a stream will do.
+func (b *binder) needStream(r *relation, at diag.Span) bool {
+	if r.table != nil && !r.broken {
+		b.unavailable(at, "a query that follows the changes of the table "+r.table.name,
+			"a table can be looked up or joined by a stream; to read each of its records as a row, declare it as a STREAM")
+		r.broken = true
+	}
+	return !r.broken
+}
+
+func (b *binder) orderBy(r *relation, items []ast.OrderItem) {
+	if !plan.Ends(r.node) {
+		b.fail(items[0].At, "read a file, run with --local, or take a LIMIT in a subquery first", "ORDER BY needs input that ends, and a topic does not")
+	}
+	sort := &plan.Sort{Input: r.node}
+	for _, item := range items {
+		key := b.sortKey(r, item.Expr)
+		if key == nil {
+			continue
+		}
+		if _, ordered := convert.OrderWriter(key.Type()); !ordered {
+			b.fail(item.At, "order by one of its parts", "values of type %s have no order", key.Type())
+		}
+		nullsFirst := item.Nulls == ast.NullsFirst || item.Nulls == ast.NullsDefault && item.Desc
+		sort.Keys = append(sort.Keys, plan.SortKey{Expr: key, Desc: item.Desc, NullsFirst: nullsFirst})
+	}
+	r.node = sort
+}
+
+// sortKey binds a key of ORDER BY, where a number is a place in the select list.
+func (b *binder) sortKey(r *relation, e ast.Expr) plan.Expr {
+	switch e := e.(type) {
+	case *ast.String:
+		b.fail(e.At, "a name goes in double quotes, or in none", "ORDER BY a string would leave the rows as they are")
+		return nil
+	case *ast.Number:
+		n, err := strconv.Atoi(e.Text)
+		switch {
+		case r.open != nil:
+			b.fail(e.At, "order by a name", "the fields of an open row have no fixed positions")
+		case err != nil || n < 1 || n > len(r.fields):
+			b.fail(e.At, "", "ORDER BY %s is not a position in the select list, which has %d", e.Text, len(r.fields))
+		default:
+			return r.fields[n-1].expr
+		}
+		return nil
+	}
+	return b.expr(outputScope(r), e)
+}
+
+func (b *binder) limit(r *relation, e ast.Expr) {
+	converted := b.convert(b.operand(&scope{}, e), types.Of(types.BigInt))
+	if converted == nil {
+		return
+	}
+	count, ok := folded(operand{expr: converted, at: e.Span()}).expr.(*plan.Const)
+	unset := ok && count.Value.State[0] == vec.Null && count.Shown != ""
+	if !unset && (!ok || count.Value.State[0] != vec.Valid || count.Value.Ints[0] < 0) {
+		b.fail(e.Span(), "", "LIMIT needs a whole number, 0 or more")
+		return
+	}
+	r.node = &plan.Limit{Input: r.node, Count: count.Value.Ints[0]}
+}
+
+func (b *binder) selectQuery(sel *ast.Select, ctes *cte) *relation {
+	from := b.from(sel, ctes)
+	switch {
+	case sel.Distinct != nil:
+		b.unavailable(sel.Distinct.At, "DISTINCT", "")
+	case len(sel.GroupBy) > 0:
+		b.unavailable(sel.GroupBy[0].Span(), "GROUP BY", "")
+		return brokenRelation()
+	case sel.Having != nil:
+		b.unavailable(sel.Having.Span(), "HAVING", "")
+		return brokenRelation()
+	}
+	if sel.Where != nil {
+		b.where(from, sel)
+	}
+	return b.selectList(from, sel.Items)
+}
+
+func (b *binder) where(from *rows, sel *ast.Select) {
+	sc := &scope{members: from.members}
+	for _, item := range sel.Items {
+		if item, ok := item.(*ast.ExprItem); ok && item.Alias != nil {
+			sc.aliases = append(sc.aliases, item.Alias.Name)
+		}
+	}
+	var conditions []plan.Condition
+	for _, e := range plan.Conjuncts(b.condition(sc, sel.Where)) {
+		conditions = append(conditions, plan.Condition{Expr: e})
+	}
+	if from.table != nil {
+		// A row that stops passing must leave the table, not be ignored.
+		from.table.keep = append(from.table.keep, conditions...)
+		return
+	}
+	from.node = &plan.Filter{Input: from.node, Conditions: conditions}
+}

@@ -1,0 +1,195 @@
+// Package bind turns syntax into the plan as written: it resolves names, gives
+// every expression a type, and reports whatever is wrong.
+//
+// Binding goes on after a mistake, so that all are reported at once. What a
+// mistake spoils is nil, or marked broken, and draws no further error.
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/streamsql/streamsql/catalog"
+	"github.com/streamsql/streamsql/internal/ast"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/parser"
+)
+
+// Options are those of package planner that binding needs.
+type Options struct {
+	Variable   func(name string) (string, bool)
+	AllowUnset bool
+	ReadFile   func(path string) ([]byte, error)
+	TopicsEnd  bool
+	Unnamed    bool
+}
+
+// A script is the state that lasts from one statement to the next.
+type script struct {
+	Options
+	catalog  catalog.Catalog
+	sources  map[*ast.CreateSource]*sourceDef
+	sinks    map[*ast.CreateSink]*sinkDef
+	tasks    []plan.Task
+	problems diag.List
+
+	pipelines map[*catalog.Entry]plan.Task
+	loaded    map[string]bool // files, by absolute path
+	loading   []string
+}
+
+// Script binds files as one script. The plan is whole only if the list has no errors.
+func Script(files []*diag.File, o Options) (*plan.Script, diag.List) {
+	s := &script{
+		Options:   o,
+		sources:   make(map[*ast.CreateSource]*sourceDef),
+		sinks:     make(map[*ast.CreateSink]*sinkDef),
+		pipelines: make(map[*catalog.Entry]plan.Task),
+		loaded:    make(map[string]bool),
+	}
+	for _, f := range files {
+		if !s.loaded[absolute(f.Name)] {
+			s.file(f)
+		}
+	}
+	return &plan.Script{Tasks: s.tasks}, s.problems
+}
+
+func (s *script) file(f *diag.File) {
+	s.loaded[absolute(f.Name)] = true
+	s.loading = append(s.loading, absolute(f.Name))
+	statements, problems := parser.Parse(f)
+	s.problems = append(s.problems, problems...)
+	for _, statement := range statements {
+		s.statement(statement)
+	}
+	s.loading = s.loading[:len(s.loading)-1]
+}
+
+func (s *script) statement(statement ast.Statement) {
+	switch st := statement.(type) {
+	case *ast.CreateSource:
+		entry := &catalog.Entry{Kind: st.Kind, Name: st.Name}
+		if s.sources[st] = s.declareSource(st); s.sources[st] != nil {
+			entry.Statement = st
+		}
+		s.declare(entry, st.OrReplace)
+	case *ast.CreateSink:
+		s.sinks[st] = s.declareSink(st)
+		s.declare(&catalog.Entry{Kind: ast.KindSink, Name: st.Name, Statement: st}, st.OrReplace)
+	case *ast.CreateView:
+		s.view(st)
+	case *ast.CreatePipeline:
+		s.pipeline(st)
+	case *ast.Job:
+		s.tasks = append(s.tasks, s.job(st, "", !s.Unnamed))
+	case *ast.Explain:
+		s.tasks = append(s.tasks, &plan.Explain{Job: s.job(st.Job, "", false), Analyze: st.Analyze})
+	case *ast.Describe:
+		s.describe(st)
+	case *ast.Show:
+		s.show(st)
+	case *ast.Import:
+		s.importFile(st)
+	case *ast.Drop:
+		old := s.catalog.Find(st.Kind, st.Name)
+		s.add(s.catalog.Drop(st))
+		s.unschedule(old)
+	case *ast.Broken:
+		s.declare(&catalog.Entry{Kind: st.Kind, Name: st.Name}, true)
+	}
+}
+
+func (s *script) declare(e *catalog.Entry, replace bool) { s.add(s.catalog.Declare(e, replace)) }
+
+// view binds a view once by itself, so that its mistakes show even if no job uses it.
+func (s *script) view(st *ast.CreateView) {
+	entry := &catalog.Entry{Kind: ast.KindView, Name: st.Name, Statement: st}
+	b := s.newBinder()
+	b.views = []string{st.Name.Name}
+	if b.query(st.Query, nil).broken {
+		entry.Statement = nil
+	}
+	s.declare(entry, st.OrReplace)
+}
+
+func (s *script) pipeline(st *ast.CreatePipeline) {
+	if st.OrReplace {
+		s.unschedule(s.catalog.Find(ast.KindPipeline, st.Name))
+	}
+	entry := &catalog.Entry{Kind: ast.KindPipeline, Name: st.Name, Statement: st}
+	s.declare(entry, st.OrReplace)
+	s.pipelines[entry] = s.job(st.Job, st.Name.Name, false)
+	s.tasks = append(s.tasks, s.pipelines[entry])
+}
+
+// unschedule takes a pipeline that was dropped or replaced out of the script.
+func (s *script) unschedule(e *catalog.Entry) {
+	if job, ok := s.pipelines[e]; ok {
+		s.tasks = slices.DeleteFunc(s.tasks, func(t plan.Task) bool { return t == job })
+	}
+}
+
+func (s *script) importFile(st *ast.Import) {
+	name, known := s.expand(st.Path.Value, st.Path.At)
+	if !known {
+		return
+	}
+	path := name.Value
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(folderOf(st.At), path)
+	}
+	if slices.Contains(s.loading, absolute(path)) {
+		s.fail(st.Path.At, "move what both files need into a third", "%q imports itself, through this IMPORT", name.Shown)
+		return
+	}
+	if s.loaded[absolute(path)] {
+		return
+	}
+	text, err := s.ReadFile(path)
+	if err != nil {
+		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+			err = pathErr.Err // its path may hold a variable's value
+		}
+		s.fail(st.Path.At, "the path starts from the folder of the file that imports it", "cannot import %q: %v", name.Shown, err)
+		return
+	}
+	s.file(&diag.File{Name: path, Text: string(text)})
+}
+
+func absolute(path string) string {
+	if abs, err := filepath.Abs(path); err == nil {
+		path = abs
+	}
+	if real, err := filepath.EvalSymlinks(path); err == nil {
+		return real
+	}
+	return path
+}
+
+// folderOf returns the folder that paths written at a place start from.
+func folderOf(at diag.Span) string { return filepath.Dir(at.File.Name) }
+
+func (s *script) add(d *diag.Diagnostic) {
+	if d != nil {
+		s.problems = append(s.problems, *d)
+	}
+}
+
+// fail reports an error, and the way out if there is a hint.
+func (s *script) fail(at diag.Span, hint, format string, args ...any) {
+	s.add(&diag.Diagnostic{Span: at, Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+func (s *script) warn(at diag.Span, hint, format string, args ...any) {
+	s.add(&diag.Diagnostic{Severity: diag.Warning, Span: at, Message: fmt.Sprintf(format, args...), Hint: hint})
+}
+
+// unavailable reports a part of the language that this version cannot run.
+func (s *script) unavailable(at diag.Span, what, hint string) {
+	s.fail(at, hint, "%s is not available in this version of streamsql", what)
+}
