@@ -35,12 +35,9 @@ func (s *callSite) fail(c Call, row int32, err error) {
 	}
 	shown := make([]string, len(s.args))
 	for i, arg := range s.args {
-		switch {
-		case s.names[min(i, len(s.names)-1)] == "secret":
-			shown[i] = "…"
-		case arg.Const != nil:
+		if arg.Const != nil {
 			shown[i] = s.showConstant(i)
-		default:
+		} else {
 			shown[i] = showValue(s.Params[i], c.Args[i], row)
 		}
 	}

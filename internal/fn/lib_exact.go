@@ -148,8 +148,7 @@ func roundedType(s *callSite, t types.Type) types.Type {
 }
 
 func roundDec(x decimal.Dec, places int64, mode decimal.Rounding) (decimal.Dec, error) {
-	const far = 1 << 20 // beyond the scale of any number
-	scale := int(min(max(places, -far), far))
+	scale := int(min(max(places, -decimal.MaxScale), decimal.MaxScale))
 	if scale >= int(x.Scale) {
 		if padded, ok := x.Rescale(min(scale, max(int(x.Scale), types.MaxPrecision)), mode); ok {
 			return padded, nil

@@ -53,6 +53,7 @@ func hashFunctions() []definition {
 		help: "The HMAC of the data, in hexadecimal: a pseudonym that nobody can test guesses against without the secret. " +
 			"Pass the secret as a variable, `'${SECRET}'`, to keep it out of scripts and plans.",
 		example: "left(hmac_sha256('what do ya want for nothing?', 'Jefe'), 16)", result: `"5bdcc146bf60754e"`,
+		// No row may fail here, since a fault would show the secret.
 		bind: rows2(bytesArg, bytesArg, givesString(), func(w *workspace, data, secret []byte) ([]byte, error) {
 			w.bytes = w.signer.sum(w.bytes[:0], data, secret)
 			return toHex(w, w.bytes)

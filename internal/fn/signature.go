@@ -3,6 +3,7 @@ package fn
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -88,11 +89,17 @@ func (s *callSite) rejectValue(i int, err error) {
 	s.reject(i, hint, "cannot use %s: %v", s.showConstant(i), err)
 }
 
+// showConstant quotes the script rather than the value, which may be a variable's.
 func (s *callSite) showConstant(i int) string {
-	if arg := s.args[i]; arg.Shown != "" {
-		return diag.Printable(arg.Shown)
+	const longest = 80
+	arg := s.args[i]
+	if arg.Shown == "" {
+		return showValue(arg.Type, arg.Const, 0)
 	}
-	return showValue(s.args[i].Type, s.args[i].Const, 0)
+	if end := charOffset([]byte(arg.Shown), longest); end < len(arg.Shown) {
+		return diag.Printable(arg.Shown[:end]) + "…"
+	}
+	return diag.Printable(arg.Shown)
 }
 
 func showValue(t types.Type, v *vec.Vector, row int32) string {
@@ -153,9 +160,14 @@ func (s *callSite) commonType() types.Type {
 		}
 		common = next
 	}
-	for _, arg := range s.args {
-		if arg.Literal && (common.Kind == types.Null || common.Kind == types.JSON) {
-			return types.Of(types.String)
+	hasLiteral := slices.ContainsFunc(s.args, func(a Arg) bool { return a.Literal })
+	if hasLiteral && (common.Kind == types.Null || common.Kind == types.JSON) {
+		common = types.Of(types.String)
+	}
+	// JSON goes with everything, so it may have stood between two types that clash.
+	for i, arg := range s.args {
+		if _, ok := types.Common(common, arg.Type); !ok && !arg.Literal {
+			s.rejectType(i, "of a type that goes with "+common.String(), "convert one of them with CAST")
 		}
 	}
 	return common
