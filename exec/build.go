@@ -1,0 +1,232 @@
+package exec
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/join"
+	"github.com/streamsql/streamsql/exec/internal/lookup"
+	"github.com/streamsql/streamsql/exec/internal/order"
+	"github.com/streamsql/streamsql/exec/internal/relay"
+	"github.com/streamsql/streamsql/exec/internal/route"
+	"github.com/streamsql/streamsql/exec/internal/scan"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+func (j *Job) build() error {
+	var routed []*route.Output
+	for _, p := range j.plan.Outputs() {
+		out, err := j.output(p)
+		if err != nil {
+			return err
+		}
+		routed = append(routed, out)
+	}
+	j.policies.Bad.Policy, j.policies.Late.Policy = j.plan.OnError, j.plan.OnLate
+	for _, policy := range []*route.Policy{&j.policies.Bad, &j.policies.Late} {
+		if policy.Action == plan.Divert {
+			var err error
+			if policy.Letters, err = j.output(policy.Output); err != nil {
+				return err
+			}
+		}
+	}
+	router := route.NewRouter(j.plan, routed)
+	b := j.newBuilder()
+	j.stream = b.finish(b.node(j.plan.Root, router.Reads()), router)
+	return b.err
+}
+
+func (j *Job) output(p *plan.Output) (*route.Output, error) {
+	if i := slices.IndexFunc(j.outputs, func(o *route.Output) bool { return o.Plan == p }); i >= 0 {
+		return j.outputs[i], nil
+	}
+	sink, err := j.env.OpenSink(p)
+	if err != nil {
+		return nil, err
+	}
+	j.outputs = append(j.outputs, route.NewOutput(p, sink, j.env.Workers))
+	return j.outputs[len(j.outputs)-1], nil
+}
+
+// A builder builds the operators of one line.
+type builder struct {
+	*Job
+	line  *line
+	scans []*scan.Scan
+	err   error // the first source that would not open; the operators are then useless
+}
+
+func (j *Job) newBuilder() *builder {
+	l := &line{reader: scan.NewReader(j.env.Workers), loading: make(map[*scan.Feed]*atomic.Int64)}
+	j.closers = append(j.closers, l.reader)
+	return &builder{Job: j, line: l}
+}
+
+func (b *builder) finish(root flow.Operator, router *route.Router) *line {
+	l := b.line
+	l.reader.Prepare(&l.Line)
+	l.root, l.outlet = root, route.NewOutlet(router, &b.policies, &l.Line, b.env.Workers)
+	return l
+}
+
+// node builds an operator that gives at least those of the needed columns that
+// n has. Nothing else is decoded, computed or stored, optimized or not.
+func (b *builder) node(n plan.Node, needed []*plan.Column) flow.Operator {
+	m := &meter{timed: b.env.Profile}
+	b.meters[n] = m
+	below := with(needed, plan.Reads(n))
+	switch n := n.(type) {
+	case *plan.OneRow:
+		m.Operator = relay.OneRow()
+	case *plan.Scan:
+		m.Operator = b.scan(n, nil, needed, m)
+	case *plan.Filter:
+		if source, ok := n.Input.(*plan.Scan); ok {
+			m.Operator = b.scan(source, n.Conditions, needed, m)
+		} else {
+			m.Operator = relay.Filter(n, b.node(n.Input, below))
+		}
+	case *plan.Project:
+		m.Operator = b.project(n, needed)
+	case *plan.Unnest:
+		m.Operator = relay.Unnest(n, b.node(n.Input, below), from(n.Input, needed), b.env.Workers)
+	case *plan.Lookup:
+		m.Operator = b.lookup(n, needed, below)
+	case *plan.Join:
+		m.Operator = b.join(n, needed, below)
+	case *plan.Union:
+		m.Operator = b.union(n, needed)
+	case *plan.Sort:
+		sort := order.New(n, b.node(n.Input, below), from(n.Input, needed), &b.line.Line, b.env.State)
+		m.Operator, b.closers = sort, append(b.closers, sort)
+	case *plan.Limit:
+		first := len(b.scans)
+		input := b.node(n.Input, needed)
+		scans := slices.Clone(b.scans[first:])
+		m.Operator = relay.Limit(n.Count, input, &b.line.Line, func() {
+			for _, s := range scans {
+				s.Retire()
+			}
+		})
+	}
+	return m
+}
+
+func (b *builder) scan(n *plan.Scan, conditions []plan.Condition, needed []*plan.Column, m *meter) flow.Operator {
+	if b.err != nil {
+		return nil
+	}
+	feed, err := b.line.reader.Feed(n.Source, b.env.OpenSource)
+	if b.err = err; err != nil {
+		return nil
+	}
+	if b.line.loading[feed] == nil {
+		b.line.loading[feed] = new(atomic.Int64)
+		m.loading = b.line.loading[feed]
+	}
+	s := b.line.reader.NewScan(feed, n, conditions, needed)
+	b.scans = append(b.scans, s)
+	b.meters[n], m.scan = m, s
+	return s
+}
+
+func (b *builder) project(n *plan.Project, needed []*plan.Column) flow.Operator {
+	live := setOf(needed)
+	var defs []plan.Def
+	for _, d := range slices.Backward(n.Defs) {
+		if live[d.Column] {
+			defs = append(defs, d)
+			for _, c := range plan.Uses(d.Expr) {
+				if !live[c] {
+					live[c], needed = true, append(slices.Clip(needed), c)
+				}
+			}
+		}
+	}
+	slices.Reverse(defs)
+	return relay.Project(defs, b.node(n.Input, needed))
+}
+
+func (b *builder) lookup(n *plan.Lookup, needed, below []*plan.Column) flow.Operator {
+	carry := with(needed, plan.Uses(n.Cond))
+	input := b.node(n.Input, below)
+	table := lookup.NewTable(n.Table, from(n.Table.Rows, carry), b.env.State)
+	b.closers = append(b.closers, table)
+	if b.err == nil {
+		filler := b.newBuilder()
+		fill := table.Fill(filler.node(n.Table.Rows, below), &filler.line.Line)
+		b.tables, b.err = append(b.tables, filler.finish(fill, &route.Router{})), filler.err
+	}
+	if !n.Enrich {
+		b.joins[n] = func() JoinStats { return JoinStats{LeftRows: b.meters[n.Input].rows.Load(), RightRows: table.Rows()} }
+	}
+	return lookup.New(n, input, table, from(n.Input, carry), b.env.Workers)
+}
+
+func (b *builder) join(n *plan.Join, needed, below []*plan.Column) flow.Operator {
+	// Without watermarks, the side that is read first is the one kept in state,
+	// and people write the smaller input second.
+	right := b.node(n.Right, below)
+	left := b.node(n.Left, below)
+	carry := with(needed, plan.Uses(n.Cond))
+	op := join.New(n, left, right, from(n.Left, carry), from(n.Right, carry), &b.line.Line, b.env.State, b.env.Workers)
+	b.closers = append(b.closers, op)
+	b.joins[n] = func() JoinStats {
+		return JoinStats{LeftRows: b.meters[n.Left].rows.Load(), RightRows: b.meters[n.Right].rows.Load()}
+	}
+	return op
+}
+
+func (b *builder) union(n *plan.Union, needed []*plan.Column) flow.Operator {
+	columns := from(n, needed)
+	branches := make([]relay.Branch, len(n.Branches))
+	readers := make(map[*plan.Source]int)
+	shared := false
+	for i, branch := range n.Branches {
+		for _, c := range columns {
+			branches[i].Values = append(branches[i].Values, branch.Values[slices.Index(n.Columns, c)])
+		}
+		branches[i].Input = b.node(branch.Input, plan.Uses(branches[i].Values...))
+		eachStream(branch.Input, func(s *plan.Source) {
+			reader, read := readers[s]
+			shared, readers[s] = shared || read && reader != i, i
+		})
+	}
+	return relay.Union(columns, branches, shared, b.env.Workers)
+}
+
+// eachStream visits the sources under n that do not fill a table.
+func eachStream(n plan.Node, visit func(*plan.Source)) {
+	switch n := n.(type) {
+	case *plan.Scan:
+		visit(n.Source)
+	case *plan.Lookup:
+		eachStream(n.Input, visit)
+	default:
+		for _, input := range n.Inputs() {
+			eachStream(*input, visit)
+		}
+	}
+}
+
+// from returns those of some columns that n has.
+func from(n plan.Node, columns []*plan.Column) []*plan.Column {
+	wanted := setOf(columns)
+	return slices.DeleteFunc(plan.Columns(n), func(c *plan.Column) bool { return !wanted[c] })
+}
+
+// with returns the columns that are in either list.
+func with(columns, more []*plan.Column) []*plan.Column {
+	have := setOf(columns)
+	return append(slices.Clip(columns), slices.DeleteFunc(more, func(c *plan.Column) bool { return have[c] })...)
+}
+
+func setOf(columns []*plan.Column) map[*plan.Column]bool {
+	set := make(map[*plan.Column]bool, len(columns))
+	for _, c := range columns {
+		set[c] = true
+	}
+	return set
+}

@@ -1,0 +1,79 @@
+package relay
+
+import (
+	"errors"
+	"math"
+	"sync/atomic"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// errEnough makes the operators under a limit stop.
+var errEnough = errors.New("the limit has been reached")
+
+type limit struct {
+	input   flow.Operator
+	gate    *flow.Turnstile
+	left    int64 // belongs to the gate
+	reached atomic.Bool
+	retire  func()
+}
+
+// Limit returns the operator that hands on the first count rows, and then calls
+// retire. Nothing that comes after them is bad, even if it has been read.
+func Limit(count int64, input flow.Operator, line *flow.Line, retire func()) flow.Operator {
+	l := &limit{input: input, gate: line.NewTurnstile(), left: count, retire: retire}
+	if count == 0 {
+		l.reach()
+	}
+	return l
+}
+
+func (l *limit) reach() {
+	l.reached.Store(true)
+	l.retire()
+}
+
+func (l *limit) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	defer l.gate.Leave(t)
+	if l.reached.Load() {
+		return flow.End, nil
+	}
+	first := len(t.Rejects)
+	var cut bool    // this task brought the last row
+	var above error // from emit, which is not ours to forgive
+	watermark, err := l.input.Run(t, func(b *vec.Batch) error {
+		l.gate.Enter(t)
+		if l.left == 0 {
+			return errEnough
+		}
+		b.Sel = t.Good(b, b.Sel)
+		if cut = int64(len(b.Sel)) >= l.left; cut {
+			b.Sel = b.Sel[:l.left]
+			last := int32(math.MaxInt32)
+			if b.Origin != nil {
+				last = b.Origin[b.Sel[len(b.Sel)-1]]
+			}
+			t.Forgive(first, func(r flow.Reject) bool { return r.Record > last })
+		}
+		l.left -= int64(len(b.Sel))
+		if len(b.Sel) > 0 {
+			above = emit(b)
+		}
+		if above == nil && cut {
+			return errEnough
+		}
+		return above
+	})
+	l.gate.Enter(t)
+	switch {
+	case cut:
+		l.reach()
+	case l.left == 0:
+		t.Forgive(first, func(flow.Reject) bool { return true })
+	default:
+		return watermark, err
+	}
+	return flow.End, above
+}

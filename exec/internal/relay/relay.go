@@ -1,0 +1,72 @@
+// Package relay has the operators that keep no rows from one task to the next.
+package relay
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/eval"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+type oneRow struct{}
+
+// OneRow returns the operator of a plan.OneRow.
+func OneRow() flow.Operator { return oneRow{} }
+
+func (oneRow) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	if t.Ticket > 0 {
+		return flow.End, nil
+	}
+	return flow.End, emit(t.Arena.Batch(len(t.Columns), 1))
+}
+
+type filter struct {
+	input flow.Operator
+	test  *flow.Filter
+}
+
+// Filter returns the operator of a plan.Filter.
+func Filter(n *plan.Filter, input flow.Operator) flow.Operator {
+	return &filter{input: input, test: flow.NewFilter(n.Conditions)}
+}
+
+func (f *filter) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	return f.input.Run(t, func(b *vec.Batch) error {
+		if b.Sel = f.test.Apply(t, b, b.Sel); len(b.Sel) == 0 {
+			return nil
+		}
+		return emit(b)
+	})
+}
+
+type project struct {
+	input flow.Operator
+	ids   []int
+	exprs []eval.Expr
+}
+
+// Project returns the operator that adds some columns.
+func Project(defs []plan.Def, input flow.Operator) flow.Operator {
+	p := &project{input: input}
+	for _, d := range defs {
+		p.ids, p.exprs = append(p.ids, d.Column.ID), append(p.exprs, eval.Compile(d.Expr))
+	}
+	return p
+}
+
+func (p *project) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	return p.input.Run(t, func(b *vec.Batch) error {
+		for i, e := range p.exprs {
+			b.Cols[p.ids[i]] = e.Eval(t.Arena, b, b.Sel)
+		}
+		return emit(b)
+	})
+}
+
+func idsOf(columns []*plan.Column) []int {
+	ids := make([]int, len(columns))
+	for i, c := range columns {
+		ids[i] = c.ID
+	}
+	return ids
+}

@@ -1,0 +1,47 @@
+package scan
+
+import (
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A load is what one worker's task has from the sources.
+type load struct {
+	from  *partition // nil in the first task
+	chunk pipe.Chunk
+	err   error // io.EOF, or why the partition cannot be read; then there is no chunk
+
+	pipe.Loaded
+	sel        []int32     // the rows that are not bad
+	times      *vec.Vector // of every row, if the job uses event time
+	before     int64       // the partition's latest time before this chunk
+	watermarks []flow.Watermark
+}
+
+// Load decodes as much of t's chunk as every scan needs, and works out the
+// sources' watermarks as of t. It returns the chunk's feed, or nil.
+func (r *Reader) Load(t *flow.Task) *Feed {
+	l := &r.loads[t.Worker]
+	var feed *Feed
+	latest := noTime
+	if l.from != nil && l.err == nil {
+		feed = l.from.feed
+		if feed.decoders[t.Worker] == nil {
+			feed.decoders[t.Worker] = feed.records.NewDecoder(feed.fields)
+		}
+		t.Decoder = feed.decoders[t.Worker]
+		l.Loaded = t.Decoder.Load(&l.chunk, t.Arena)
+		l.sel = t.Arena.All(len(l.Origin))
+		feed.Rows.Add(int64(len(l.Origin)))
+		if feed.time != nil {
+			latest = feed.time.check(t, l)
+		}
+	}
+	if r.clock != nil {
+		r.clock.Enter(t)
+		r.advance(l, latest)
+		r.clock.Leave(t)
+	}
+	return feed
+}

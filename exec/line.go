@@ -1,0 +1,110 @@
+package exec
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/exec/internal/route"
+	"github.com/streamsql/streamsql/exec/internal/scan"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// A line is some sources, the operators that their chunks pass, and an outlet.
+type line struct {
+	flow.Line
+	reader *scan.Reader
+	root   flow.Operator
+	outlet *route.Outlet
+
+	loading map[*scan.Feed]*atomic.Int64 // the nanoseconds of decoding that a feed's scans share
+	crash   atomic.Pointer[error]
+}
+
+// run puts a worker on each task until the line is over or has nothing to read.
+func (l *line) run(ctx context.Context, tasks []*flow.Task) (ended bool, err error) {
+	if over, _ := l.outlet.Result(); !over {
+		l.reader.Wake()
+		running, stop := context.WithCancel(ctx)
+		var workers sync.WaitGroup
+		for _, t := range tasks {
+			workers.Go(func() { l.work(running, t, stop) })
+		}
+		workers.Wait()
+		stop()
+	}
+	switch over, err := l.outlet.Result(); {
+	case err != nil:
+		return false, err
+	case l.crash.Load() != nil:
+		return false, *l.crash.Load()
+	case over:
+		return true, nil
+	}
+	return false, ctx.Err()
+}
+
+// work runs tasks until there are none. If the line is over it calls stop, since
+// another worker may be waiting for input that no longer matters.
+func (l *line) work(ctx context.Context, t *flow.Task, stop func()) {
+	err := guard(func() error {
+		for l.reader.Next(ctx, t) {
+			if l.carry(ctx, t) {
+				stop()
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		l.crash.Store(&err)
+		stop()
+	}
+}
+
+// carry takes one task down the line, and reports whether the line is over.
+func (l *line) carry(ctx context.Context, t *flow.Task) bool {
+	defer l.Finish(t)
+	watermark := flow.Beginning
+	err := guard(func() (err error) {
+		start := time.Now()
+		if feed := l.reader.Load(t); feed != nil {
+			l.loading[feed].Add(int64(time.Since(start)))
+		}
+		watermark, err = l.root.Run(t, func(b *vec.Batch) error {
+			if err := ctx.Err(); err != nil {
+				return err // one task can be long: the end of a sort, say
+			}
+			return l.outlet.Take(t, b)
+		})
+		return err
+	})
+	return l.outlet.Finish(t, watermark, err)
+}
+
+// guard turns a panic into an error, so that a bug fails its job and not the process.
+func guard(f func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("internal error, please report it: %v (%s)", cause, panicSite())
+		}
+	}()
+	return f()
+}
+
+// panicSite names the function and the line that panicked. Call it while recovering.
+func panicSite() string {
+	var callers [16]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
+	for {
+		frame, more := frames.Next()
+		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
+			return fmt.Sprintf("%s, line %d", path.Base(frame.Function), frame.Line)
+		}
+	}
+}

@@ -1,0 +1,88 @@
+package exec
+
+import "github.com/streamsql/streamsql/internal/plan"
+
+// Stats count what jobs have done. Their JSON names are stable.
+type Stats struct {
+	Sources    map[string]SourceStats `json:"sources"`
+	Lookups    map[string]LookupStats `json:"lookups"`
+	Joins      []JoinStats            `json:"joins"`
+	Sinks      map[string]SinkStats   `json:"sinks"`
+	BadRecords int64                  `json:"bad_records"`
+	LateRows   int64                  `json:"late_rows"`
+}
+
+// SourceStats count what was read from a source, before any filter.
+type SourceStats struct {
+	Rows  int64 `json:"rows"`
+	Bytes int64 `json:"bytes"`
+}
+
+// LookupStats count the rows that reached a table, and the calls to its service.
+type LookupStats struct {
+	Probes   int64 `json:"probes"`
+	Requests int64 `json:"requests"`
+}
+
+// JoinStats count the rows that reached each side of a join.
+type JoinStats struct {
+	LeftRows  int64 `json:"left_rows"`
+	RightRows int64 `json:"right_rows"`
+}
+
+// SinkStats count the rows written to a sink.
+type SinkStats struct {
+	Rows int64 `json:"rows"`
+}
+
+// Add adds other's counts to s. It leaves no map or list nil.
+func (s *Stats) Add(other Stats) {
+	if s.Sources == nil {
+		s.Sources, s.Lookups, s.Sinks = map[string]SourceStats{}, map[string]LookupStats{}, map[string]SinkStats{}
+		s.Joins = []JoinStats{}
+	}
+	for name, o := range other.Sources {
+		s.Sources[name] = SourceStats{Rows: s.Sources[name].Rows + o.Rows, Bytes: s.Sources[name].Bytes + o.Bytes}
+	}
+	for name, o := range other.Lookups {
+		s.Lookups[name] = LookupStats{Probes: s.Lookups[name].Probes + o.Probes, Requests: s.Lookups[name].Requests + o.Requests}
+	}
+	for name, o := range other.Sinks {
+		s.Sinks[name] = SinkStats{Rows: s.Sinks[name].Rows + o.Rows}
+	}
+	s.Joins = append(s.Joins, other.Joins...)
+	s.BadRecords += other.BadRecords
+	s.LateRows += other.LateRows
+}
+
+// Stats returns the job's counts so far.
+func (j *Job) Stats() Stats {
+	var s Stats
+	s.Add(Stats{BadRecords: j.policies.Bad.Count.Load(), LateRows: j.policies.Late.Count.Load()})
+	for _, l := range j.lines() {
+		for _, f := range l.reader.Feeds() {
+			s.Add(Stats{Sources: map[string]SourceStats{f.Source.Name: {Rows: f.Rows.Load(), Bytes: f.Bytes.Load()}}})
+		}
+	}
+	for _, o := range j.outputs {
+		s.Add(Stats{Sinks: map[string]SinkStats{o.Plan.Name: {Rows: o.Rows.Load()}}})
+	}
+	for _, name := range j.plan.Lookups {
+		s.Lookups[name] = LookupStats{}
+	}
+	j.addSteps(&s, j.plan.Root)
+	return s
+}
+
+// addSteps adds the lookups and joins under n, in the order of the script.
+func (j *Job) addSteps(s *Stats, n plan.Node) {
+	for _, input := range n.Inputs() {
+		j.addSteps(s, *input)
+	}
+	if n, ok := n.(*plan.Lookup); ok {
+		s.Add(Stats{Lookups: map[string]LookupStats{n.Table.Name: {Probes: j.meters[n.Input].rows.Load()}}})
+	}
+	if count := j.joins[n]; count != nil {
+		s.Joins = append(s.Joins, count())
+	}
+}
