@@ -1,0 +1,67 @@
+package main
+
+import (
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/streamsql/streamsql/internal/diag"
+)
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "streamsql",
+		Short: "Streaming SQL: filter, enrich, join, route and reshape records",
+		Long: `Streaming SQL: filter, enrich, join, route and reshape records.
+
+With no command, a script that is piped in is run. Every flag is also an
+environment variable: --no-optimize is STREAMSQL_NO_OPTIMIZE.`,
+		Example: `  streamsql run -c "SELECT id, amount FROM 'orders.jsonl' WHERE amount > 100"
+  streamsql run pipeline.sql --local data/
+  streamsql explain pipeline.sql`,
+		Args:              onlyCommands,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if !cmd.Flags().Changed("command") && isTerminal(a.stdin) {
+				return cmd.Help()
+			}
+			return a.runScript(cmd, nil)
+		},
+	}
+	a.flags.addScript(root)
+	a.flags.addRunning(root)
+	a.flags.addOutput(root)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(a.runCommand(), a.explainCommand(), a.checkCommand(), a.testCommand(), a.versionCommand(), a.completionCommand())
+	return root
+}
+
+// onlyCommands refuses an argument in the place of a command.
+func onlyCommands(cmd *cobra.Command, args []string) error {
+	if len(args) == 0 {
+		return nil
+	}
+	var known []string
+	for _, sub := range cmd.Commands() {
+		known = append(known, sub.Name())
+	}
+	hint := diag.DidYouMean(args[0], known)
+	if info, err := os.Stat(args[0]); err == nil && !info.IsDir() {
+		hint = "to run a script: streamsql run " + args[0]
+	} else if hint == "" {
+		hint = "streamsql --help lists the commands"
+	}
+	return usagef("unknown command %q\n%s", args[0], hint)
+}
+
+func isTerminal(r io.Reader) bool {
+	f, ok := r.(*os.File)
+	return ok && term.IsTerminal(int(f.Fd()))
+}

@@ -1,0 +1,146 @@
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/console"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+func (a *app) runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run {FILE... | -c SQL}",
+		Short: "Run a script",
+		Long: `Run a script. Several files are one script, in order.
+
+Rows go to standard output, and all else to standard error. Output files are
+replaced only when the whole script has succeeded.`,
+		Example: `  streamsql run -c "SELECT id, amount FROM 'orders.jsonl' WHERE amount > 100"
+  streamsql run sources.sql pipeline.sql --local data/`,
+		ValidArgsFunction: completeFiles("sql"),
+		RunE:              a.runScript,
+	}
+	a.flags.addScript(cmd)
+	a.flags.addRunning(cmd)
+	a.flags.addOutput(cmd)
+	return cmd
+}
+
+func (a *app) runScript(cmd *cobra.Command, paths []string) error {
+	script, err := a.compile(cmd, paths)
+	if err != nil {
+		return err
+	}
+	if script.IsEmpty() {
+		a.say(diag.Warning, "the script has no query, so there is nothing to run")
+	}
+	_, err = a.execute(script, script.NewRun)
+	return err
+}
+
+// execute carries out a run, with its progress, warnings, statistics and summary.
+func (a *app) execute(script *engine.Script, newRun func(engine.RunOptions) *engine.Run) (*engine.Run, error) {
+	if a.flags.stats != "" {
+		if err := script.CheckSpareFile(a.flags.stats); err != nil {
+			return nil, usagef("--stats cannot write %s: %w", a.flags.stats, err)
+		}
+	}
+	progress := console.NewProgress(a.stderr, a.log)
+	stdout := a.stdout
+	if a.out.Interactive {
+		stdout = progress.Share(stdout)
+	}
+	r := newRun(a.runOptions(stdout))
+
+	// Rows that go down a pipe may reach the screen through another program, which cannot make way for a status line.
+	shown := a.log.Interactive && (a.out.Interactive || !r.Prints() || isRegularFile(a.stdout))
+	if shown {
+		progress.Start(func() console.Reading {
+			s := summarize(r.Stats())
+			return console.Reading{Rows: s.Read, Bytes: s.Bytes, Total: r.InputSize()}
+		})
+	}
+	ctx, release := interruptible()
+	defer release()
+	start := time.Now()
+	err := r.Execute(ctx)
+	if shown {
+		progress.Stop()
+	}
+
+	for _, warning := range r.Warnings() {
+		a.say(diag.Warning, warning)
+	}
+	stats := r.Stats()
+	if statsErr := a.writeStats(stats); statsErr != nil {
+		a.say(diag.Error, statsErr.Error())
+		if err == nil {
+			err = exitStatus(exitFailed)
+		}
+	}
+	if err == nil && a.log.Interactive && len(stats.Sources) > 0 && !r.PipeClosed() {
+		s := summarize(stats)
+		s.Elapsed = time.Since(start)
+		fmt.Fprintln(a.stderr, a.log.Paint(console.Faint, s.String()))
+	}
+	return r, err
+}
+
+func (a *app) runOptions(stdout io.Writer) engine.RunOptions {
+	o := engine.RunOptions{
+		Stdin:   a.stdin,
+		Stdout:  stdout,
+		Format:  plan.JSON,
+		Memory:  int64(a.flags.memory),
+		Workers: a.flags.workers.count(),
+	}
+	switch output := a.flags.output.value; {
+	case output == "csv":
+		o.Format = plan.CSV
+	case output == "table" || output == "" && a.out.Interactive:
+		o.Display = func(w io.Writer, columns []string) io.WriteCloser { return console.NewTable(w, a.out, columns) }
+	}
+	return o
+}
+
+func summarize(stats exec.Stats) console.Summary {
+	s := console.Summary{Bad: stats.BadRecords, Late: stats.LateRows}
+	for _, source := range stats.Sources {
+		s.Read += source.Rows
+		s.Bytes += source.Bytes
+	}
+	for _, sink := range stats.Sinks {
+		s.Written += sink.Rows
+	}
+	return s
+}
+
+func (a *app) writeStats(stats exec.Stats) error {
+	if a.flags.stats == "" {
+		return nil
+	}
+	text, err := json.MarshalIndent(stats, "", "  ")
+	if err = errors.Join(err, os.WriteFile(a.flags.stats, append(text, '\n'), 0o666)); err != nil {
+		return fmt.Errorf("cannot write the statistics: %w", err)
+	}
+	return nil
+}
+
+func isRegularFile(w io.Writer) bool {
+	f, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := f.Stat()
+	return err == nil && info.Mode().IsRegular()
+}

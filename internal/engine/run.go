@@ -1,0 +1,313 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/format"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/planner"
+	"github.com/streamsql/streamsql/state"
+)
+
+// stopGrace is how long an interrupted run waits for its jobs. Only one that is
+// stuck in a write, to a pipe that nobody drains, takes longer.
+const stopGrace = 2 * time.Second
+
+// RunOptions say where a run prints, and what it may use.
+type RunOptions struct {
+	Stdin  io.Reader
+	Stdout io.Writer
+
+	// Format is that of the rows of a job without a route: JSON or CSV.
+	Format plan.Format
+	// Display, if set, is put between those rows and Stdout, once for each job.
+	// The columns are nil if the fields can differ from row to row.
+	Display func(w io.Writer, columns []string) io.WriteCloser
+
+	Memory  int64
+	Workers int
+}
+
+// A Run is one run of a script on files. Its methods are safe for concurrent use.
+type Run struct {
+	script  *Script
+	options RunOptions
+	silent  bool // an analysis: the caller prints the plans
+	files   *files
+	stdout  io.Writer
+	store   *state.Store
+
+	// printing is the life of the tasks that do nothing but print.
+	printing     context.Context
+	stopPrinting context.CancelCauseFunc
+	inputSize    atomic.Int64
+
+	mu       sync.Mutex
+	jobs     map[*task]*exec.Job
+	profiles map[*plan.Job]*plan.Profile
+	warnings map[*task][]string
+}
+
+// NewRun prepares to run the script.
+func (s *Script) NewRun(o RunOptions) *Run {
+	r := &Run{
+		script:   s,
+		options:  o,
+		jobs:     make(map[*task]*exec.Job),
+		profiles: make(map[*plan.Job]*plan.Profile),
+		warnings: make(map[*task][]string),
+	}
+	r.printing, r.stopPrinting = context.WithCancelCause(context.Background())
+	r.stdout = &sharedOutput{w: o.Stdout, closed: func() { r.stopPrinting(errPipeClosed) }}
+	r.files = newFiles(s, o.Stdin, r.stdout)
+	return r
+}
+
+// NewAnalysis prepares to run the script's jobs one by one, writing and printing
+// nothing, so that Explain can tell what they measured.
+func (s *Script) NewAnalysis(o RunOptions) *Run {
+	var tasks []plan.Task
+	for _, job := range s.jobs() {
+		tasks = append(tasks, &plan.Explain{Job: job, Analyze: true})
+	}
+	analysis := newScript(tasks, s.options)
+	analysis.schedule() // with no outputs, there is nothing to refuse
+	r := analysis.NewRun(o)
+	r.silent = true
+	return r
+}
+
+// Execute runs the script, once. It replaces the output files only if every task
+// succeeds. A diag.List says that the script cannot be run as it is written.
+func (r *Run) Execute(ctx context.Context) (err error) {
+	if err := r.script.refuseTopics().Err(); err != nil {
+		return err
+	}
+	size, err := r.files.survey()
+	if err != nil {
+		return err
+	}
+	r.inputSize.Store(size)
+	defer func() { err = errors.Join(err, r.files.abort()) }()
+	r.store = state.Open(state.Options{Memory: r.options.Memory})
+
+	ended := make(chan error, 1)
+	go func() { ended <- r.runTasks(ctx) }()
+	select {
+	case err = <-ended:
+	case <-ctx.Done():
+		select {
+		case <-ended:
+		case <-time.After(stopGrace):
+		}
+	}
+	if ctx.Err() != nil {
+		err = r.interrupted()
+	}
+	if closeErr := r.store.Close(); err != nil || closeErr != nil {
+		return errors.Join(err, closeErr)
+	}
+	return r.files.commit()
+}
+
+func (r *Run) interrupted() error {
+	if slices.ContainsFunc(r.script.tasks, (*task).writesFiles) {
+		return errors.New("interrupted: the output files are left as they were")
+	}
+	return errors.New("interrupted")
+}
+
+func (t *task) writesFiles() bool {
+	return slices.ContainsFunc(t.writes, func(w *writing) bool { return w.extent.files != nil })
+}
+
+// runTasks starts each task when those that it waits for have succeeded.
+func (r *Run) runTasks(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	succeeded := make(map[*task]chan struct{})
+	for _, t := range r.script.tasks {
+		succeeded[t] = make(chan struct{})
+	}
+	for _, t := range r.script.tasks {
+		group.Go(func() error {
+			for _, earlier := range t.after {
+				select {
+				case <-succeeded[earlier]:
+				case <-ctx.Done():
+					return ctx.Err()
+				}
+			}
+			err := Guard(func() error { return r.runTask(ctx, t) })
+			if err == nil {
+				close(succeeded[t])
+			}
+			return err
+		})
+	}
+	return group.Wait()
+}
+
+// runTask runs a task. Once standard output is closed, one that only prints has
+// no more to do; one that writes files too goes on, so that they are whole.
+func (r *Run) runTask(ctx context.Context, t *task) error {
+	if !t.prints || t.writesFiles() {
+		return r.perform(ctx, t)
+	}
+	if r.PipeClosed() {
+		return nil
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(r.printing, cancel)()
+	if err := r.perform(ctx, t); err != nil && !r.PipeClosed() {
+		return err
+	}
+	return nil
+}
+
+func (r *Run) perform(ctx context.Context, t *task) error {
+	var answer string
+	switch what := t.what.(type) {
+	case *plan.Job:
+		return r.deliver(ctx, t)
+	case *plan.Listing:
+		w := r.display(what.Columns)
+		return errors.Join(writeListing(what, r.options.Format, w), w.Close())
+	case *plan.Describe:
+		var s sample
+		if err := r.runJob(ctx, t, sinksTo(&s)); err != nil {
+			return err
+		}
+		answer = s.declaration(what.Source)
+	case *plan.Explain:
+		if what.Analyze {
+			if err := r.runJob(ctx, t, sinksTo(io.Discard)); err != nil || r.silent {
+				return err
+			}
+		}
+		answer = r.explain([]*plan.Job{what.Job}, planner.ExplainText)
+	}
+	_, err := io.WriteString(r.stdout, answer)
+	return err
+}
+
+// deliver runs a job into its sinks.
+func (r *Run) deliver(ctx context.Context, t *task) error {
+	var shown *display
+	err := r.runJob(ctx, t, &sinks{opener: func(out *plan.Output) (*format.Sink, error) {
+		if out.Place.Kind != plan.Console {
+			return r.files.openSink(t, t.writing(out))
+		}
+		var columns []string
+		for _, f := range out.Fields {
+			columns = append(columns, f.Name)
+		}
+		shown = r.display(columns)
+		return format.NewSink(placed(out, consolePlace(r.options.Format)), stream{shown}), nil
+	}})
+	// A job that failed before its first row must not be shown as one that has none.
+	if shown != nil && (err == nil || shown.used) {
+		err = errors.Join(err, shown.Close())
+	}
+	return err
+}
+
+func (r *Run) display(columns []string) *display {
+	if r.options.Display == nil {
+		return &display{w: r.stdout}
+	}
+	w := r.options.Display(r.stdout, columns)
+	return &display{w: w, closer: w}
+}
+
+func (r *Run) runJob(ctx context.Context, t *task, sinks *sinks) (err error) {
+	_, analyzes := t.what.(*plan.Explain)
+	job, err := exec.Start(t.job, exec.Env{
+		OpenSource: func(source *plan.Source) (pipe.Source, error) { return r.files.openSource(t, source) },
+		OpenSink:   sinks.open,
+		State:      r.store,
+		Workers:    r.options.Workers,
+		Profile:    analyzes,
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, job.Close()) }()
+	r.mu.Lock()
+	r.jobs[t] = job
+	r.mu.Unlock()
+
+	// No file is ever idle, so one step is the whole job.
+	if _, err := job.Step(ctx); err != nil {
+		return err
+	}
+	if err := sinks.finish(); err != nil {
+		return err
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.warnings[t] = job.Warnings()
+	if analyzes {
+		r.profiles[t.job] = job.Profile()
+	}
+	return nil
+}
+
+// Prints reports whether the run writes to standard output.
+func (r *Run) Prints() bool {
+	return !r.silent && slices.ContainsFunc(r.script.tasks, func(t *task) bool { return t.prints })
+}
+
+// PipeClosed reports whether the reader of standard output went away.
+func (r *Run) PipeClosed() bool { return r.printing.Err() != nil }
+
+// InputSize returns how many bytes the run will read in all, or 0 if that is not known.
+func (r *Run) InputSize() int64 { return r.inputSize.Load() }
+
+// Stats returns the counters so far, of all jobs together.
+func (r *Run) Stats() exec.Stats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	total := exec.Stats{
+		Sources: map[string]exec.SourceStats{},
+		Lookups: map[string]exec.LookupStats{},
+		Joins:   []exec.JoinStats{},
+		Sinks:   map[string]exec.SinkStats{},
+	}
+	for _, t := range r.script.tasks {
+		if job := r.jobs[t]; job != nil {
+			total.Add(job.Stats())
+		}
+	}
+	return total
+}
+
+// Warnings returns, in script order, what the jobs that ended have to say of their records.
+func (r *Run) Warnings() []string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	var warnings []string
+	for _, t := range r.script.tasks {
+		warnings = append(warnings, r.warnings[t]...)
+	}
+	return warnings
+}
+
+// Explain returns the plans of the jobs, with what was measured of those that were analyzed.
+func (r *Run) Explain(format planner.ExplainFormat) string { return r.explain(r.script.jobs(), format) }
+
+func (r *Run) explain(jobs []*plan.Job, format planner.ExplainFormat) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return explain(jobs, r.profiles, format)
+}
