@@ -1,0 +1,47 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os/exec"
+	"runtime"
+	"slices"
+	"syscall"
+	"time"
+)
+
+// A cost is what one run of a whole process took.
+type cost struct {
+	wall, cpu time.Duration
+	peakMB    int64 // resident
+	stderr    string
+}
+
+func measure(cmd *exec.Cmd) (cost, error) {
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		return cost{}, fmt.Errorf("%s: %w\n%s", cmd.Path, err, &stderr)
+	}
+	state := cmd.ProcessState
+	peak := state.SysUsage().(*syscall.Rusage).Maxrss
+	if runtime.GOOS == "darwin" {
+		peak /= 1024 // bytes there, kilobytes elsewhere
+	}
+	return cost{wall: time.Since(start), cpu: state.UserTime() + state.SystemTime(), peakMB: peak / 1024, stderr: stderr.String()}, nil
+}
+
+// typical returns the median times of some runs, and their greatest memory.
+func typical(runs []cost) cost {
+	median := func(of func(cost) time.Duration) time.Duration {
+		slices.SortFunc(runs, func(a, b cost) int { return cmp.Compare(of(a), of(b)) })
+		return of(runs[len(runs)/2])
+	}
+	return cost{
+		wall:   median(func(c cost) time.Duration { return c.wall }),
+		cpu:    median(func(c cost) time.Duration { return c.cpu }),
+		peakMB: slices.MaxFunc(runs, func(a, b cost) int { return cmp.Compare(a.peakMB, b.peakMB) }).peakMB,
+	}
+}
