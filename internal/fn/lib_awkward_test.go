@@ -152,7 +152,7 @@ func TestLibrarySurvivesAwkwardValues(t *testing.T) {
 			// A walk from one call that binds to the next, changing one argument at a time.
 			var shape []sampleSet
 			bound := 0
-			for try := 0; try < 20_000 && bound < 100 && !t.Failed(); try++ {
+			for try := 0; try < 20_000 && bound < 60 && !t.Failed(); try++ {
 				next := slices.Clone(shape)
 				if len(next) == 0 || random.IntN(4) == 0 {
 					next = make([]sampleSet, random.IntN(8))

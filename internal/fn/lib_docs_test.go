@@ -23,7 +23,7 @@ Functions behave as in PostgreSQL where it has them, and otherwise as in DuckDB 
 
 - Names ignore case. Arguments in brackets may be left out, and ´...´ stands for any number more.
 - A NULL argument makes the result NULL, unless the entry says otherwise.
-- An undeclared field is JSON, and is read as the type that the function needs. So is a string literal.
+- A string literal, and an undeclared field (which is JSON), are read as the type that the function needs.
 - Overflow, an argument that has no answer, or a result over 64 MiB is an error that names the function and its arguments.
   It makes the record bad, for ´ON ERROR´ to handle; ´try(…)´ gives NULL instead.
 - Each example's result is shown as JSON, and is checked by a test.

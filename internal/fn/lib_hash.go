@@ -11,6 +11,7 @@ import (
 	"encoding/hex"
 	"hash"
 	"hash/crc32"
+	"slices"
 
 	"github.com/cespare/xxhash/v2"
 )
@@ -96,8 +97,9 @@ func toHex(w *workspace, data []byte) ([]byte, error) {
 }
 
 func randomUUID(w *workspace) ([]byte, error) {
-	var id [16]byte
-	if _, err := rand.Read(id[:]); err != nil {
+	w.bytes = slices.Grow(w.bytes[:0], 16)
+	id := w.bytes[:16]
+	if _, err := rand.Read(id); err != nil {
 		return nil, err
 	}
 	id[6], id[8] = id[6]&0x0f|0x40, id[8]&0x3f|0x80

@@ -161,7 +161,7 @@ func bindToTimestamp(s *callSite) Kernel {
 		return bindParseTimestamp(s)
 	}
 	text, _ := s.constantText(0)
-	if _, isNumber := decimal.Parse([]byte(text)); s.kind(0) == types.String && !(isNumber && s.args[0].Literal) {
+	if _, isNumber := decimal.Parse([]byte(text)); s.kind(0) == types.String && (!isNumber || !s.args[0].Literal) {
 		s.rejectType(0, "a number", "for text, give its format too, or write CAST(… AS TIMESTAMP)")
 	}
 	const errSeconds rowError = errNotInCalendar + "; for milliseconds, use from_epoch_ms"

@@ -236,11 +236,14 @@ func optionalArg[T any](p parameter[T], otherwise T) parameter[T] {
 	}
 }
 
-// keywordArg reads argument i, a word that must be written in the script.
+// keywordArg reads argument i, a word that must be written in the script. A NULL,
+// as an unset variable is to check, gives the zero value: the kernel then sees no row.
 func keywordArg[T any](s *callSite, i int, sample string, parse func(string) (T, error)) (value T) {
 	text, ok := s.constantText(i)
 	if !ok {
-		s.reject(i, "write it in single quotes, such as "+sample, "%q must be a constant string", s.names[i])
+		if s.args[i].Const == nil || s.isKnown(i) {
+			s.reject(i, "write it in single quotes, such as "+sample, "%q must be a constant string", s.names[i])
+		}
 		return value
 	}
 	value, err := parse(text)
