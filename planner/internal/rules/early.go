@@ -75,10 +75,12 @@ func (o *optimizer) send(slot *plan.Node, all []traveller) {
 			stuck = append(stuck, t)
 		}
 	case *plan.Filter:
-		o.send(&n.Input, all)
-		if lower, ok := n.Input.(*plan.Filter); ok {
-			n.Input, n.Conditions = lower.Input, append(n.Conditions, lower.Conditions...)
+		if o.isBarrier(n) {
+			stuck = all
+			break
 		}
+		o.send(&n.Input, all)
+		o.mergeFilters(n)
 	case *plan.Project:
 		defs := definitionsOf(n)
 		var onward []traveller
@@ -90,34 +92,36 @@ func (o *optimizer) send(slot *plan.Node, all []traveller) {
 			}
 		}
 		o.send(&n.Input, onward)
-	case *plan.Sort:
-		o.cross(n, side{slot: &n.Input}, all)
 	case *plan.Union:
 		stuck = o.sendToBranches(n, all)
-	case *plan.Unnest, *plan.Lookup, *plan.Join:
+	case *plan.Sort, *plan.Unnest, *plan.Lookup, *plan.Join:
 		stuck = o.sendToSides(n, all)
 	default:
 		stuck = all
 	}
+	var conditions []plan.Condition
 	for _, t := range stuck {
 		if t.useful {
 			t.journey.landed = true
-			addCondition(slot, plan.Condition{Expr: t.expr, Role: plan.Early})
+			conditions = append(conditions, plan.Condition{Expr: t.expr, Role: plan.Early})
 		}
 	}
+	o.addFilter(slot, conditions)
 }
 
-// addCondition filters the rows in slot, by the filter that is there if there is one.
-func addCondition(slot *plan.Node, c plan.Condition) {
-	if truthOf(c.Expr) == alwaysTrue {
-		return
+// addFilter filters the rows in slot.
+func (o *optimizer) addFilter(slot *plan.Node, conditions []plan.Condition) {
+	f := &plan.Filter{Input: *slot, Conditions: conditions}
+	o.mergeFilters(f)
+	*slot = f
+	dropTrueConditions(slot)
+}
+
+// mergeFilters makes one filter of f and a filter directly below it.
+func (o *optimizer) mergeFilters(f *plan.Filter) {
+	if lower, ok := f.Input.(*plan.Filter); ok && !o.isBarrier(lower) {
+		f.Input, f.Conditions = lower.Input, append(lower.Conditions, f.Conditions...)
 	}
-	f, ok := (*slot).(*plan.Filter)
-	if !ok {
-		f = &plan.Filter{Input: *slot}
-		*slot = f
-	}
-	f.Conditions = append(f.Conditions, c)
 }
 
 // sendToBranches returns the conditions that some branch cannot take.
@@ -153,7 +157,7 @@ func (o *optimizer) sendToSides(n plan.Node, all []traveller) (stuck []traveller
 	open := slices.DeleteFunc(o.sides(n), func(s side) bool { return s.nulled || s.closed })
 	if l, ok := n.(*plan.Lookup); ok && l.Table.PrimaryKey != nil && l.Cond != nil {
 		// A table's row on which Cond fails costs the stream's row its other matches too, so it must stay.
-		open = open[:1]
+		open = slices.DeleteFunc(open, func(s side) bool { return s.table != nil })
 	}
 	onward := make([][]traveller, len(open))
 	for _, t := range all {

@@ -23,7 +23,9 @@ func (o *optimizer) withFiltersInForce(visit func(*plan.Node, filtersInForce)) {
 		visit(slot, filtersInForce{conditions, defs})
 		switch n := (*slot).(type) {
 		case *plan.Filter:
-			conditions = slices.Clip(conditions)
+			if conditions = slices.Clip(conditions); o.isBarrier(n) {
+				conditions = nil
+			}
 			for _, c := range n.Conditions {
 				conditions = append(conditions, c.Expr)
 			}
@@ -37,7 +39,7 @@ func (o *optimizer) withFiltersInForce(visit func(*plan.Node, filtersInForce)) {
 				walk(&n.Branches[i].Input, conditions)
 			}
 			return
-		case *plan.Lookup, *plan.Join:
+		case *plan.Sort, *plan.Unnest, *plan.Lookup, *plan.Join:
 			for _, s := range o.sides(n) {
 				switch {
 				case s.table != nil:

@@ -35,7 +35,8 @@ func Optimize(job *plan.Job) error {
 		{"prune", prune},
 		{"share", share},
 	}
-	o := &optimizer{job: job, printer: plan.NewPrinter(job), noted: make(map[plan.Note]bool)}
+	o := &optimizer{job: job, printer: plan.NewPrinter(job), noted: make(map[plan.Note]bool), scans: make(map[*plan.Source]int)}
+	streamScans(job.Root, func(scan *plan.Scan) { o.scans[scan.Source]++ })
 	for _, r := range rules {
 		o.rule = r.name
 		r.apply(o)
@@ -52,6 +53,7 @@ type optimizer struct {
 	printer plan.Printer
 	rule    string // the one at work
 	noted   map[plan.Note]bool
+	scans   map[*plan.Source]int // how many branches read each stream
 }
 
 // notef says what the rule at work did.

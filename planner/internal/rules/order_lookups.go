@@ -24,7 +24,7 @@ func orderLookups(o *optimizer) {
 	})
 	bottomUp(&o.job.Root, func(slot *plan.Node) {
 		n, ok := (*slot).(*plan.Lookup)
-		if !ok || !filtering[n] || n.Table.PrimaryKey != nil || isVolatile(n) {
+		if !ok || !filtering[n] || n.Table.PrimaryKey != nil || isVolatile(n) || o.mustKeepErrors(n.Input) {
 			return
 		}
 		if to, passed := placeFor(n, filtering); to != nil {

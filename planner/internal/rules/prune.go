@@ -91,10 +91,8 @@ func (p *pruner) prune(slot *plan.Node) {
 		p.prune(input)
 	}
 	// What stood between two filters may be gone.
-	if upper, ok := (*slot).(*plan.Filter); ok {
-		if lower, ok := upper.Input.(*plan.Filter); ok {
-			upper.Input, upper.Conditions = lower.Input, append(lower.Conditions, upper.Conditions...)
-		}
+	if f, ok := (*slot).(*plan.Filter); ok {
+		p.mergeFilters(f)
 	}
 }
 

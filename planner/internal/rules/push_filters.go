@@ -42,27 +42,23 @@ func (o *optimizer) pushFilter(slot *plan.Node, f *plan.Filter) {
 	if !volatile {
 		slot, all = moveTogether(slot, all)
 	}
-	below := slot
-	if lower, ok := (*slot).(*plan.Filter); ok {
-		below = &lower.Input
-	}
-	if _, decoded := (*below).(*plan.Scan); !decoded {
+	if scanUnderFilter(*slot) == nil {
 		var copies []traveller
 		for _, t := range all {
 			if !volatile || !plan.IsVolatile(t.expr) {
-				t.useful = false
 				copies = append(copies, t)
 			}
 		}
-		o.send(below, copies)
+		o.send(slot, copies)
 	}
-	for _, t := range all {
-		role := plan.Written
+	conditions := make([]plan.Condition, len(all))
+	for i, t := range all {
+		conditions[i] = plan.Condition{Expr: t.expr, Role: plan.Written}
 		if t.journey.landed && !t.journey.partial {
-			role = plan.Recheck
+			conditions[i].Role = plan.Recheck
 		}
-		addCondition(slot, plan.Condition{Expr: t.expr, Role: role})
 	}
+	o.addFilter(slot, conditions)
 	o.report(journeys...)
 }
 

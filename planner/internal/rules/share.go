@@ -39,31 +39,11 @@ func share(o *optimizer) {
 	if len(s.shared) > 0 {
 		o.notef("%s %s computed once for each row", inWords(s.shared), isOrAre(s.shared))
 	}
-	o.noteSharedScans()
-}
-
-func (o *optimizer) noteSharedScans() {
-	var sources []*plan.Source
-	scans := make(map[*plan.Source]int)
-	var visit func(plan.Node)
-	visit = func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.Scan:
-			if scans[n.Source]++; scans[n.Source] == 2 {
-				sources = append(sources, n.Source)
-			}
-		case *plan.Lookup:
-			visit(n.Input)
-		default:
-			for _, input := range n.Inputs() {
-				visit(*input)
-			}
+	streamScans(o.job.Root, func(scan *plan.Scan) {
+		if n := o.scans[scan.Source]; n > 1 {
+			o.notef("%s is read once for its %d branches", quoteName(scan.Source.Name), n)
 		}
-	}
-	visit(o.job.Root)
-	for _, source := range sources {
-		o.notef("%s is read once for its %d branches", quoteName(source.Name), scans[source])
-	}
+	})
 }
 
 type sharer struct {

@@ -2,7 +2,7 @@ package rules
 
 import "github.com/streamsql/streamsql/internal/plan"
 
-// A side is an input of a Lookup, a Join or an Unnest, and what may be done to its rows.
+// A side is an input of a Lookup, a Join, an Unnest or a Sort, and what may be done to its rows.
 type side struct {
 	slot  *plan.Node
 	table *plan.Table // if it is a lookup's table, which takes conditions in Keep
@@ -17,21 +17,25 @@ type side struct {
 // sides returns the sides of n, from left to right; none for other kinds of step.
 func (o *optimizer) sides(n plan.Node) []side {
 	switch n := n.(type) {
+	case *plan.Sort:
+		return []side{{slot: &n.Input, owns: columnSet{}.lacks, closed: o.mustKeepErrors(n.Input)}}
 	case *plan.Unnest:
-		return []side{{slot: &n.Input, owns: columnSet{n.Elem: true}.lacks}}
+		return []side{{slot: &n.Input, owns: columnSet{n.Elem: true}.lacks, closed: o.mustKeepErrors(n.Input)}}
 	case *plan.Lookup:
 		table := columnsOf(n.Table.Rows)
+		closed := !n.Enrich && o.mustKeepErrors(n.Input)
 		return []side{
-			{slot: &n.Input, owns: table.lacks, keys: n.Keys, kept: !n.Inner},
-			{slot: &n.Table.Rows, table: n.Table, owns: table.has, keys: n.Table.Keys, nulled: !n.Inner},
+			{slot: &n.Input, owns: table.lacks, keys: n.Keys, kept: !n.Inner, closed: closed},
+			{slot: &n.Table.Rows, table: n.Table, owns: table.has, keys: n.Table.Keys, nulled: !n.Inner, closed: closed},
 		}
 	case *plan.Join:
 		right := columnsOf(n.Right)
 		// ON LATE ROUTE TO writes the rows that reach the join late, so all must reach it.
-		closed := n.Bound != nil && o.job.OnLate.Action == plan.Divert
+		late := n.Bound != nil && o.job.OnLate.Action == plan.Divert
+		leftClosed, rightClosed := late || o.mustKeepErrors(n.Left), late || o.mustKeepErrors(n.Right)
 		return []side{
-			{slot: &n.Left, owns: right.lacks, keys: n.LeftKeys, kept: n.KeepLeft, nulled: n.KeepRight, closed: closed},
-			{slot: &n.Right, owns: right.has, keys: n.RightKeys, kept: n.KeepRight, nulled: n.KeepLeft, closed: closed},
+			{slot: &n.Left, owns: right.lacks, keys: n.LeftKeys, kept: n.KeepLeft, nulled: n.KeepRight, closed: leftClosed},
+			{slot: &n.Right, owns: right.has, keys: n.RightKeys, kept: n.KeepRight, nulled: n.KeepLeft, closed: rightClosed},
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ func tightenJoins(o *optimizer) {
 	o.withFiltersInForce(func(slot *plan.Node, above filtersInForce) {
 		switch n := (*slot).(type) {
 		case *plan.Lookup:
-			if n.Inner {
+			if n.Inner || o.mustKeepErrors(n.Input) {
 				return
 			}
 			if c := above.rejectingNulls(n.Table.Rows); c != nil {
