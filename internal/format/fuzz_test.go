@@ -111,6 +111,7 @@ func checkJSON(t *testing.T, text string) {
 func FuzzJSON(f *testing.F) {
 	f.Add(lines(`{"a":1,"b":[true,null]}`, `{"a": {"c":"\u00e9\n"}, "A":-0.5e+3}`, `{"A":"é","a long name of a member":0}`))
 	f.Add("[{\"a\":1},\n {\"\\u0061\":\"\\ud800\"}]\n{\n\"a\":[]\n}")
+	f.Add(lines(`{"a":12345678,"b":1234567,"c":90,"d":"twelve bytes"}`, `{"a":1,"b":0,"c":10,"d":""}`))
 	f.Add(`{"key":"k","headers":["a","b"],"payload":{"schema":null,"payload":{}}}`)
 	f.Fuzz(checkJSON)
 }

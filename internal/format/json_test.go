@@ -81,6 +81,10 @@ func TestReadJSONLines(t *testing.T) {
 			`warning: no record of events has the field "zzz"`,
 		},
 	}, {
+		name: "a malformed record has no fields", place: jsonLines, fields: fields(open("a"), open("b")),
+		text: lines(`{"A":1,"b":}`, `{"b":1}`),
+		want: []string{"1 bad…", "2 NULL 1", `warning: no record of events has the field "a"`},
+	}, {
 		name: "no record, no warning", place: jsonLines, fields: fields(open("a")), text: "\n",
 	}})
 }

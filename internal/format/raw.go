@@ -26,6 +26,7 @@ func newRawValues(m *match.Matcher) *rawValues {
 	for _, t := range m.Match(nil, []byte(rawField)) {
 		r.isValue[t.Index] = true
 	}
+	m.Confirm()
 	return r
 }
 

@@ -84,6 +84,7 @@ func (h *Header) bind(m *match.Matcher) []int {
 			}
 		}
 	}
+	m.Confirm()
 	return columns
 }
 

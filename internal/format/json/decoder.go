@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math/bits"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/internal/format/match"
 	"github.com/streamsql/streamsql/internal/rawjson"
@@ -39,7 +40,9 @@ func NewDecoder(m *match.Matcher) *Decoder {
 // Reset forgets the rows.
 func (d *Decoder) Reset() {
 	d.truncate(0)
-	d.keys.makeRoom()
+	if len(d.keys.byLead) >= maxKeys { // so as to follow a change of shape
+		d.keys.forget()
+	}
 }
 
 func (d *Decoder) truncate(rows int) {
@@ -71,7 +74,14 @@ func (d *Decoder) Add(value []byte) (rows int, fault *vec.Fault) {
 	}
 	if end < 0 || rawjson.SkipSpace(value, end) < len(value) {
 		d.truncate(before)
+		if d.keys.matcher.HasNews() { // they are news again when a well-formed record has them
+			d.keys.matcher.Retract()
+			d.keys.forget()
+		}
 		return 0, Explain(value)
+	}
+	if d.keys.matcher.HasNews() {
+		d.keys.matcher.Confirm()
 	}
 	return len(d.rows) - before, nil
 }
@@ -106,7 +116,7 @@ func (d *Decoder) object(data []byte, i, depth int) int {
 	var flags rawjson.Flags
 	for {
 		k := previous.next
-		if k != nil && k.isAt(data, i) {
+		if k != nil && (k.isShortAt(data, i) || k.isAt(data, i)) {
 			i += len(k.lead)
 		} else {
 			end := rawjson.SkipSpace(data, max(i, start+1))
@@ -121,10 +131,8 @@ func (d *Decoder) object(data []byte, i, depth int) int {
 		flags |= k.flags
 
 		from := i
-		if end := plainStringEnd(data, i); end > 0 {
-			i = end
-		} else {
-			end, inner, err := rawjson.ScanValue(data, i, depth)
+		if i = plainValueEnd(data, i); i == 0 {
+			end, inner, err := rawjson.ScanValue(data, from, depth)
 			if err != nil {
 				return -1
 			}
@@ -142,20 +150,42 @@ func (d *Decoder) object(data []byte, i, depth int) int {
 	}
 }
 
-// plainStringEnd returns where the string at data[i] ends, if it is printable
-// ASCII with no escape; else 0.
-func plainStringEnd(data []byte, i int) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	if byteAt(data, i) != '"' {
+// Constants for testing the eight bytes of a word at once.
+const (
+	ones  = 0x0101010101010101
+	highs = 0x80 * ones
+)
+
+// plainValueEnd returns where the value at data[i] ends, if it is of the usual
+// sorts: a string of printable ASCII with no escape, or a short positive integer.
+// Otherwise it returns 0.
+func plainValueEnd(data []byte, i int) int {
+	rest := data[i:]
+	if len(rest) < 9 {
 		return 0
 	}
-	for i++; i+8 <= len(data); i += 8 {
+	if rest[0] != '"' {
+		w := binary.LittleEndian.Uint64(rest)
+		n := bits.TrailingZeros64(((w-'0'*ones)|(w+(0x7f-'9')*ones)|w)&highs) >> 3
+		if n > 0 && rest[0] != '0' && (rest[n] == ',' || rest[n] == '}') {
+			return i + n
+		}
+		return 0
+	}
+	for rest = rest[1:]; len(rest) >= 8; rest = rest[8:] {
 		// Flipping bit 1 moves the quote next to the control characters.
-		w := binary.LittleEndian.Uint64(data[i : i+8])
+		w := binary.LittleEndian.Uint64(rest)
 		if marks := (((w ^ 0x02*ones) - 0x21*ones) | ((w ^ '\\'*ones) - ones) | w) & highs; marks != 0 {
-			if i += bits.TrailingZeros64(marks) >> 3; data[i] == '"' {
-				return i + 1
+			if n := bits.TrailingZeros64(marks) >> 3; rest[n&7] == '"' {
+				return len(data) - len(rest) + n + 1
 			}
+			return 0
+		}
+	}
+	for n, c := range rest {
+		if c == '"' {
+			return len(data) - len(rest) + n + 1
+		} else if c < ' ' || c == '\\' || c >= utf8.RuneSelf {
 			break
 		}
 	}

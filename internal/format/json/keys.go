@@ -27,16 +27,15 @@ type key struct {
 
 // isAt reports whether data[i:] starts with the lead, and then with no white space.
 func (k *key) isAt(data []byte, i int) bool {
-	rest := data[i:]
-	n := len(k.lead)
-	if n >= len(rest) || rest[n] <= ' ' {
-		return false
-	}
-	if n > 16 || len(rest) < 16 {
-		return string(rest[:n]) == k.lead
-	}
-	low, high := binary.LittleEndian.Uint64(rest), binary.LittleEndian.Uint64(rest[8:])
-	return (low^k.words[0])&k.masks[0]|(high^k.words[1])&k.masks[1] == 0
+	end := i + len(k.lead)
+	return end < len(data) && data[end] > ' ' && string(data[i:end]) == k.lead
+}
+
+// isShortAt is a quicker isAt, which is false for a long lead, or near the end of data.
+func (k *key) isShortAt(data []byte, i int) bool {
+	data = data[i:]
+	return len(data) >= 16 && len(k.lead) < 16 && data[len(k.lead)] > ' ' &&
+		(binary.LittleEndian.Uint64(data)^k.words[0])&k.masks[0]|(binary.LittleEndian.Uint64(data[8:])^k.words[1])&k.masks[1] == 0
 }
 
 // A keyCache learns which key tends to follow which.
@@ -48,13 +47,7 @@ type keyCache struct {
 	name    []byte
 }
 
-// makeRoom starts afresh if the cache is full, so that it follows a change of shape.
-func (c *keyCache) makeRoom() {
-	if len(c.byLead) >= maxKeys {
-		clear(c.byLead)
-		c.first = key{}
-	}
-}
+func (c *keyCache) forget() { c.byLead, c.first = nil, key{} }
 
 // follow finds the key at data[i], which is not the one that previous expected.
 // It returns where the value starts, or nil if no valid key is there.

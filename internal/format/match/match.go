@@ -29,13 +29,17 @@ type Target struct {
 type Matcher struct {
 	names  []plan.Name
 	texts  [][]byte
-	found  []bool
 	census *Census
-	noted  int
+
+	found []bool // the census knows that a record had this wanted name
+	noted int    // how many names it has been told of
+
+	// What it has not been told yet.
+	newlyFound []int
+	newlySeen  []string
 }
 
-// New returns a matcher of the wanted names. It tells census, if there is one,
-// what it meets.
+// New returns a matcher of the wanted names. The census may be nil.
 func New(names []plan.Name, census *Census) *Matcher {
 	m := &Matcher{names: names, found: make([]bool, len(names)), census: census}
 	for _, name := range names {
@@ -56,16 +60,34 @@ func (m *Matcher) Match(dst []Target, name []byte) []Target {
 		}
 		dst = append(dst, Target{Index: i, Exact: exact})
 		if !m.found[i] && m.census != nil {
-			m.found[i] = true
-			m.census.find(m.names[i])
+			m.newlyFound = append(m.newlyFound, i)
 		}
 	}
-	if m.census != nil && m.noted < maxNames && len(name) <= maxNameSize {
-		m.noted++
-		m.census.note(name)
+	if m.census != nil && m.noted+len(m.newlySeen) < maxNames && len(name) <= maxNameSize {
+		m.newlySeen = append(m.newlySeen, string(name))
 	}
 	return dst
 }
+
+// HasNews reports whether Match has met names that wait for Confirm or Retract.
+func (m *Matcher) HasNews() bool { return len(m.newlyFound)+len(m.newlySeen) > 0 }
+
+// Confirm tells the census of the names that were met: their record is well formed.
+func (m *Matcher) Confirm() {
+	if !m.HasNews() {
+		return
+	}
+	var found []plan.Name
+	for _, i := range m.newlyFound {
+		m.found[i], found = true, append(found, m.names[i])
+	}
+	m.census.add(found, m.newlySeen)
+	m.noted += len(m.newlySeen)
+	m.Retract()
+}
+
+// Retract forgets the names that were met since Confirm.
+func (m *Matcher) Retract() { m.newlyFound, m.newlySeen = m.newlyFound[:0], m.newlySeen[:0] }
 
 // A Census gathers the names that all the decoders of a source meet. The zero
 // Census is ready, and safe for concurrent use.
@@ -75,23 +97,19 @@ type Census struct {
 	seen  map[string]bool
 }
 
-func (c *Census) find(name plan.Name) {
+func (c *Census) add(found []plan.Name, seen []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.found == nil {
-		c.found = make(map[plan.Name]bool)
+		c.found, c.seen = make(map[plan.Name]bool), make(map[string]bool)
 	}
-	c.found[name] = true
-}
-
-func (c *Census) note(name []byte) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.seen == nil {
-		c.seen = make(map[string]bool)
+	for _, name := range found {
+		c.found[name] = true
 	}
-	if len(c.seen) < maxNames {
-		c.seen[string(name)] = true
+	for _, name := range seen {
+		if len(c.seen) < maxNames {
+			c.seen[name] = true
+		}
 	}
 }
 
