@@ -8,8 +8,11 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime"
+	"runtime/debug"
 	"strings"
 	"syscall"
+	"time"
 
 	"github.com/streamsql/streamsql/internal/console"
 	"github.com/streamsql/streamsql/internal/diag"
@@ -26,7 +29,22 @@ const (
 func main() {
 	// A closed pipe must come back as an error, or it would kill the process before it has cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
-	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	ballast := tuneCollector()
+	status := run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
+	runtime.KeepAlive(ballast)
+	os.Exit(status)
+}
+
+// tuneCollector keeps the heap near what is live, so that --memory means what it
+// says. State has few pointers, so collecting it often costs little. The ballast
+// spares a small heap from being collected all the time; its pages are never touched.
+func tuneCollector() (ballast []byte) {
+	if os.Getenv("GOGC") != "" {
+		return nil
+	}
+	defer debug.SetGCPercent(30)
+	debug.SetGCPercent(-1) // the ballast alone would start a collection
+	return make([]byte, 32<<20)
 }
 
 // An app is one use of the command.
@@ -45,6 +63,8 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return a.report(engine.Guard(root.Execute))
 }
 
+const cleanUpTime = 3 * time.Second
+
 // interruptible returns a context that SIGINT, SIGTERM and SIGHUP cancel. Until
 // there is something to clean up, they are left to end the process by themselves.
 func interruptible() (context.Context, context.CancelFunc) {
@@ -52,7 +72,10 @@ func interruptible() (context.Context, context.CancelFunc) {
 	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
 		signals = append(signals, syscall.SIGHUP)
 	}
-	return signal.NotifyContext(context.Background(), signals...)
+	ctx, release := signal.NotifyContext(context.Background(), signals...)
+	// Signals often come in twos, so only a late one may cut the cleaning up short.
+	context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, release) })
+	return ctx, release
 }
 
 // A usageError is a mistake in the command line.

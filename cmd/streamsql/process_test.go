@@ -45,7 +45,7 @@ func start(t *testing.T, script string) *process {
 // echo sends a record, and waits for it to come back.
 func (p *process) echo(t *testing.T) {
 	t.Helper()
-	io.WriteString(p.stdin, one)
+	_, _ = io.WriteString(p.stdin, one)
 	if line, err := bufio.NewReader(p.stdout).ReadString('\n'); line != one {
 		t.Fatalf("got %q, %v", line, err)
 	}
@@ -81,7 +81,7 @@ func TestClosedPipeEndsTheRunQuietly(t *testing.T) {
 	p := start(t, "SELECT * FROM '-'; SELECT 2 AS n ROUTE TO 'out.jsonl'")
 	p.echo(t)
 	p.stdout.Close()
-	io.WriteString(p.stdin, one)
+	_, _ = io.WriteString(p.stdin, one)
 	if status := p.status(); status != exitDone || p.stderr.Len() > 0 {
 		t.Errorf("exit status %d\n%s", status, &p.stderr)
 	}
@@ -96,7 +96,7 @@ func TestClosedPipeLeavesFilesWhole(t *testing.T) {
 	p.echo(t)
 	p.stdout.Close()
 	many := strings.Repeat(two, 100_000)
-	io.WriteString(p.stdin, many)
+	_, _ = io.WriteString(p.stdin, many)
 	p.stdin.Close()
 	if status := p.status(); status != exitDone || snapshot(t)["out.jsonl"] != one+many {
 		t.Errorf("exit status %d\n%s", status, &p.stderr)

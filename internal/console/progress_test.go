@@ -24,10 +24,10 @@ func TestStatusMakesWayForRows(t *testing.T) {
 	p := NewProgress(&screen, Terminal{Width: 80})
 	rows := p.Share(&screen)
 	p.screen.draw("first")
-	io.WriteString(rows, "half a ")
+	_, _ = io.WriteString(rows, "half a ")
 	p.screen.draw("never")
 	p.screen.draw("never")
-	io.WriteString(rows, "row\n")
+	_, _ = io.WriteString(rows, "row\n")
 	p.screen.draw("not while rows flow")
 	p.screen.draw("second")
 	if got, want := screen.String(), "\rfirst\x1b[K\r\x1b[Khalf a row\n\rsecond\x1b[K"; got != want {

@@ -119,8 +119,8 @@ func TestQuietStreamIsNotHeldBack(t *testing.T) {
 	out := make(sendingWriter, 2)
 	table := NewTable(out, Terminal{}, nil)
 	defer table.Close()
-	io.WriteString(table, `{"word":"hel`)
-	io.WriteString(table, "lo\"}\n")
+	_, _ = io.WriteString(table, `{"word":"hel`)
+	_, _ = io.WriteString(table, "lo\"}\n")
 	if got := <-out; !strings.Contains(got, "│ hello │") {
 		t.Errorf("got\n%s", got)
 	}

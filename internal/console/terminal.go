@@ -75,14 +75,14 @@ func (s *screen) draw(line string) {
 		return
 	}
 	s.drawn = true
-	io.WriteString(s.status, "\r"+line+"\x1b[K")
+	_, _ = io.WriteString(s.status, "\r"+line+"\x1b[K")
 }
 
 // erase removes the status line. The caller holds mu.
 func (s *screen) erase() {
 	if s.drawn {
 		s.drawn = false
-		io.WriteString(s.status, eraseLine)
+		_, _ = io.WriteString(s.status, eraseLine)
 	}
 }
 

@@ -28,14 +28,17 @@ func placeError(at diag.Span, err error) *PlaceError {
 	return &PlaceError{diag.List{errorAt(at, strings.TrimSpace(hint), "%s", message)}}
 }
 
-// ErrInternal is in the chain of an error that is a bug in the engine.
-var ErrInternal = errors.New("internal error, please report it")
+const internalError = "internal error, please report it"
+
+// IsInternal reports whether err tells of a bug, here or in a job, rather than
+// of a mistake in a script or its data.
+func IsInternal(err error) bool { return strings.Contains(err.Error(), internalError) }
 
 // Guard calls f, and turns a panic into an error that says where it happened.
 func Guard(f func() error) (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v (%s)", ErrInternal, cause, panicSite())
+			err = fmt.Errorf("%s: %v (%s)", internalError, cause, panicSite())
 		}
 	}()
 	return f()

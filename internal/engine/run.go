@@ -81,7 +81,7 @@ func (s *Script) NewAnalysis(o RunOptions) *Run {
 		tasks = append(tasks, &plan.Explain{Job: job, Analyze: true})
 	}
 	analysis := newScript(tasks, s.options)
-	analysis.schedule() // with no outputs, there is nothing to refuse
+	_ = analysis.schedule() // with no outputs, there is nothing to refuse
 	r := analysis.NewRun(o)
 	r.silent = true
 	return r
@@ -285,9 +285,15 @@ func (r *Run) Stats() exec.Stats {
 		Sinks:   map[string]exec.SinkStats{},
 	}
 	for _, t := range r.script.tasks {
-		if job := r.jobs[t]; job != nil {
-			total.Add(job.Stats())
+		job := r.jobs[t]
+		if job == nil {
+			continue
 		}
+		stats := job.Stats()
+		if _, delivers := t.what.(*plan.Job); !delivers {
+			stats.Sinks = nil
+		}
+		total.Add(stats)
 	}
 	return total
 }

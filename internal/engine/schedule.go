@@ -74,7 +74,7 @@ func (s *Script) schedule() diag.List {
 	// What a computed name turns out to be is not known, so it only orders the
 	// jobs that nothing else does. A run refuses a name that proves the order wrong.
 	problems = append(problems, s.orderReaders(surely)...)
-	s.orderReaders(perhaps)
+	_ = s.orderReaders(perhaps)
 
 	placed := make(map[*task]bool)
 	var place func(*task)

@@ -254,7 +254,7 @@ func (r *runner) checkError() {
 	case r.stopped == nil && expected != nil:
 		r.fail(expected[0].line, "an error was expected, but the script succeeded")
 	case r.stopped == nil:
-	case expected == nil || errors.Is(r.stopped, engine.ErrInternal):
+	case expected == nil || engine.IsInternal(r.stopped):
 		r.fail(r.stoppedAt, "the script failed\n"+r.stopped.Error())
 	default:
 		m, s := messageOf(r.stopped), expected[0]
