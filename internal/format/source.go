@@ -184,6 +184,8 @@ type partition struct {
 	err    error // why nothing more can be read
 }
 
+func (p *partition) Name() string { return p.input.Name }
+
 func (p *partition) Next(ctx context.Context, c *pipe.Chunk) error {
 	if p.err != nil {
 		return p.err

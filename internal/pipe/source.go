@@ -4,6 +4,7 @@ package pipe
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vec"
@@ -11,7 +12,8 @@ import (
 
 // A Source is one reading of a stream or a table.
 type Source interface {
-	// Partitions returns the partitions, in the order in which to read them.
+	// Partitions returns the partitions, in the order in which to read them. It is
+	// called before each step; a Live source may add to the end of the list.
 	Partitions() []Partition
 	// NewDecoder returns a decoder of the given fields, for one worker. It is
 	// never asked for plan.Watermark.
@@ -26,6 +28,8 @@ var ErrIdle = errors.New("no record is waiting")
 
 // A Partition is a sequence of records. One goroutine uses it at a time.
 type Partition interface {
+	// Name tells the partition from the others of its source, in every run.
+	Name() string
 	// Next fills c with the next records, reusing c.Data's memory. It does not
 	// wait for more once it has one whole record. With no record to give, it
 	// returns io.EOF, ErrIdle, ctx's error, or why the job must stop.
@@ -42,9 +46,53 @@ type Chunk struct {
 	Line      int64 // the line on which Data starts, from 1
 	Offset    int64 // the byte of the partition at which Data ends
 
+	// Messages are the records of a chunk from Kafka, which then has none of the
+	// above but Partition. Their bytes may be views into Data.
+	Messages []Message
+
 	// Fault is set if the chunk stands for one record that could not even be
 	// read, such as one that is too large. Data is then as much as was kept.
 	Fault *vec.Fault
+}
+
+// A Message is a Kafka record.
+type Message struct {
+	Topic      string
+	Partition  int32
+	Offset     int64
+	Timestamp  int64  // in milliseconds; negative if it has none
+	Key, Value []byte // nil for null
+	Headers    []Header
+	Seen       bool // as in Record
+}
+
+// A Header is a header of a Kafka record.
+type Header struct {
+	Name  string
+	Value []byte // nil for null
+}
+
+// Size returns about how many bytes of records the chunk holds.
+func (c *Chunk) Size() int {
+	if len(c.Messages) == 0 {
+		return len(c.Data)
+	}
+	size := 0
+	for i := range c.Messages {
+		size += len(c.Messages[i].Key) + len(c.Messages[i].Value)
+	}
+	return size
+}
+
+// Head returns a chunk of only the first record.
+func (c *Chunk) Head() *Chunk {
+	head := *c
+	if len(c.Messages) > 0 {
+		head.Messages = c.Messages[:1]
+	} else {
+		head.Data = c.Data[:c.First]
+	}
+	return &head
 }
 
 // A Decoder turns chunks into columns.
@@ -74,9 +122,25 @@ type Malformed struct {
 // A Record is a record as it came, for reports. Its bytes are views, valid until
 // the next Load.
 type Record struct {
-	File    string // as shown
-	Line    int64
+	File string // as shown; empty for a record from Kafka
+	Line int64
+
+	Topic     string // as shown
+	Partition int32
+	Offset    int64
+
+	// Seen is set for a table's record that an earlier run has read, and so has reported if it is bad.
+	Seen bool
+
 	Text    []byte // the value; the whole line if its envelope is malformed
 	Key     []byte // nil if it has none
 	Headers []byte // a JSON object; nil if it has none
+}
+
+// Place says where the record is, for messages.
+func (r Record) Place() string {
+	if r.File == "" {
+		return fmt.Sprintf("topic %s, partition %d, offset %d", r.Topic, r.Partition, r.Offset)
+	}
+	return fmt.Sprintf("%s:%d", r.File, r.Line)
 }

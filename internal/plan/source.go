@@ -54,6 +54,16 @@ type Place struct {
 	Header        bool // CSV and TSV: a file's first line names the columns. Never set for a topic or an envelope
 	Clock         types.Clock
 	MaxRecordSize int
+
+	Brokers Text  // of a topic: host:port, separated by commas. Empty leaves it to the command line
+	Start   Start // of a topic that is read
+}
+
+// Start is where a partition with no saved position is first read. The zero Start is its earliest record.
+type Start struct {
+	Latest bool
+	At     time.Time     // if not zero, the first record at or after it
+	Ago    time.Duration // if not zero, likewise, counted back from now
 }
 
 // A Source is a stream or a table that jobs read.
@@ -75,6 +85,9 @@ type SourceTime struct {
 	Watermark bool          // if not, time stands still until the source ends, and no row is late
 	Delay     time.Duration // the watermark is the greatest time so far, less this
 	MaxFuture time.Duration // a time further ahead of the clock makes the record bad
+
+	IdleTimeout time.Duration // a partition that has been idle this long holds no watermark back
+	FollowClock bool          // while all are idle, the watermark moves with the clock
 }
 
 // FieldKind says what part of a record a Field is.
