@@ -19,6 +19,10 @@ const (
 	roomForCompaction = 512 << 20
 )
 
+// tableSize is that of Badger's memtables, and of its files on every level. It is
+// small because Badger may hold dozens of buffers of twice this size.
+const tableSize = 4 << 20
+
 const wayOut = "raise --memory, or set TMPDIR to a folder"
 
 // A disk is a Badger database in a temporary folder. It runs in managed mode, so
@@ -42,17 +46,21 @@ func openDisk(tempDir string, freeSpace func(string) (int64, bool)) (*disk, erro
 	if err := d.checkRoom(0); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	d.db, err = badger.OpenManaged(badger.DefaultOptions(dir).
+	o := badger.DefaultOptions(dir).
 		WithLogger(nil).
 		WithMetricsEnabled(false).
 		WithDetectConflicts(false).
-		WithMemTableSize(16 << 20).
+		WithMemTableSize(tableSize).
+		WithBaseTableSize(tableSize).
+		WithBaseLevelSize(16 * tableSize).
+		WithValueThreshold(maxPart + 1).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
 		WithValueLogFileSize(16 << 20).
 		WithCompression(options.None).
-		WithBlockCacheSize(0))
-	if err != nil {
+		WithBlockCacheSize(0)
+	o.TableSizeMultiplier = 1
+	if d.db, err = badger.OpenManaged(o); err != nil {
 		return nil, errors.Join(d.explain(err), os.RemoveAll(dir))
 	}
 	return d, nil
@@ -76,7 +84,9 @@ func (d *disk) explain(err error) error {
 	return fmt.Errorf("cannot keep state in %s: %w", d.dir, err)
 }
 
-func (d *disk) newSpace() *space { return &space{disk: d, id: d.spaces.Add(1)} }
+func (d *disk) newSpace() *space {
+	return &space{disk: d, id: d.spaces.Add(1), parts: make(map[uint64]int)}
+}
 
 func (d *disk) close() error {
 	return d.explain(errors.Join(d.db.Close(), os.RemoveAll(d.dir)))

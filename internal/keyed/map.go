@@ -2,13 +2,12 @@ package keyed
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 	"sync"
 )
 
 // A Map holds a value for each key. Memory is a write-back cache of it: when the
-// budget is passed, the changed entries go to disk in key order and the cache
+// budget is passed, the changed entries go to disk as one segment and the cache
 // starts empty. Keys that are read come back into it.
 //
 // The values that it returns are views. They stay good for as long as the caller
@@ -17,14 +16,13 @@ import (
 type Map struct {
 	account account
 	table   table
+	disk    segments
 	floor   uint64 // earlier epochs have expired
+	page    []byte // scratch
 
-	spilled bool // the disk may have entries
-	// No key on disk has a prefix outside this range. Keys often ascend, and then
-	// a new one is known to be new without a read.
-	least, greatest prefix
-
-	cacheMu sync.RWMutex // for GetAll, once spilled
+	// A write that failed has lost entries, so every later read must fail too.
+	broken  error
+	cacheMu sync.RWMutex // for GetAll, once the map has spilled
 }
 
 // A long run of reads trims the cache by itself, but not one smaller than this.
@@ -38,7 +36,7 @@ func (m *Map) Put(key, value []byte) { m.table.put(key, value, hashOf(key), dirt
 
 // Delete removes a key, if it is there.
 func (m *Map) Delete(key []byte) {
-	if m.mayBeOnDisk(key) {
+	if m.disk.mayHave(key) {
 		m.table.put(key, nil, hashOf(key), dirty|absent)
 	} else {
 		m.table.remove(key)
@@ -54,8 +52,8 @@ func (m *Map) Edit(key []byte) ([]byte, error) { return m.fetch(key, dirty) }
 func (m *Map) fetch(key []byte, mark byte) ([]byte, error) {
 	hash := hashOf(key)
 	_, flags, value := m.table.find(key, hash)
-	if flags == nil && m.mayBeOnDisk(key) {
-		stored, err := m.account.space.get(key)
+	if flags == nil && m.disk.mayHave(key) {
+		stored, err := m.disk.get(key, &m.page)
 		if err == nil && m.table.size() > minCache {
 			err = m.Trim()
 		}
@@ -65,8 +63,8 @@ func (m *Map) fetch(key []byte, mark byte) ([]byte, error) {
 		m.cache(key, stored, hash)
 		_, flags, value = m.table.find(key, hash)
 	}
-	if flags == nil || *flags&absent != 0 {
-		return nil, nil
+	if flags == nil || *flags&absent != 0 || m.broken != nil {
+		return nil, m.broken
 	}
 	*flags |= mark
 	return value, nil
@@ -81,40 +79,18 @@ func (m *Map) cache(key, value []byte, hash uint32) {
 	m.table.put(key, value, hash, flags)
 }
 
-func (m *Map) mayBeOnDisk(key []byte) bool {
-	if !m.spilled {
-		return false
-	}
-	p := prefixOf(key)
-	return p.compare(m.least) >= 0 && p.compare(m.greatest) <= 0
-}
-
 // GetAll replaces each of the keys by its value, or by nil if it has none. A nil
 // key has none. Any number of goroutines may call it at once, while nothing else
 // uses the map. It takes no lock unless the map has spilled.
 func (m *Map) GetAll(keys [][]byte) error {
-	if !m.spilled {
+	if m.disk.space == nil {
 		m.getCached(keys)
-		return nil
+		return m.broken
 	}
-	m.cacheMu.RLock()
-	missed := m.getCached(keys)
-	m.cacheMu.RUnlock()
-	if len(missed) == 0 {
-		return nil
+	missed, err := m.getShared(keys)
+	if len(missed) == 0 || err != nil {
+		return err
 	}
-
-	// In key order, reads share Badger's blocks and a repeated key is read once.
-	slices.SortFunc(missed, func(a, b miss) int { return bytes.Compare(a.key, b.key) })
-	for i, miss := range missed {
-		var err error
-		if i > 0 && bytes.Equal(miss.key, missed[i-1].key) {
-			keys[miss.index] = keys[missed[i-1].index]
-		} else if keys[miss.index], err = m.account.space.get(miss.key); err != nil {
-			return err
-		}
-	}
-
 	m.cacheMu.Lock()
 	defer m.cacheMu.Unlock()
 	for _, miss := range missed {
@@ -133,13 +109,31 @@ type miss struct {
 	key   []byte
 }
 
+// getShared does the part of GetAll that changes nothing in the map.
+func (m *Map) getShared(keys [][]byte) (missed []miss, err error) {
+	m.cacheMu.RLock()
+	defer m.cacheMu.RUnlock()
+	missed = m.getCached(keys)
+	// Sorted, so that a repeated key is read once.
+	slices.SortFunc(missed, func(a, b miss) int { return bytes.Compare(a.key, b.key) })
+	var page []byte
+	for i, miss := range missed {
+		if i > 0 && bytes.Equal(miss.key, missed[i-1].key) {
+			keys[miss.index] = keys[missed[i-1].index]
+		} else if keys[miss.index], err = m.disk.get(miss.key, &page); err != nil {
+			return nil, err
+		}
+	}
+	return missed, m.broken
+}
+
 func (m *Map) getCached(keys [][]byte) (missed []miss) {
 	for i, key := range keys {
 		if key == nil {
 			continue
 		}
 		_, flags, value := m.table.find(key, hashOf(key))
-		if flags == nil && m.mayBeOnDisk(key) {
+		if flags == nil && m.disk.mayHave(key) {
 			missed = append(missed, miss{i, key})
 		} else if flags != nil && *flags&absent != 0 {
 			value = nil
@@ -153,81 +147,42 @@ func (m *Map) getCached(keys [][]byte) (missed []miss) {
 func (m *Map) Trim() error {
 	m.table.compact()
 	m.account.hold(m.table.size())
-	if !m.account.mustSpill() {
-		return nil
+	if m.broken == nil && m.account.mustSpill() {
+		m.broken = m.spill()
 	}
-	if err := m.writeBack(); err != nil {
-		return err
-	}
+	return m.broken
+}
+
+func (m *Map) spill() error {
+	t := m.table
 	m.table = table{}
-	m.account.hold(0)
-	return nil
-}
-
-// writeBack writes the dirty entries. Badger takes them fastest in key order.
-func (m *Map) writeBack() error {
-	type change struct {
-		prefix        prefix
-		block, offset uint32
-	}
-	var changes []change
-	for _, s := range m.table.slots {
-		if !m.table.isLive(s) {
-			continue
+	defer m.account.hold(0)
+	changed := slices.DeleteFunc(t.slots, func(s slot) bool {
+		if !t.isLive(s) {
+			return true
 		}
-		if flags, key, _ := m.table.entry(s); *flags&dirty != 0 && epochOf(key) >= m.floor {
-			if changes == nil {
-				changes = make([]change, 0, m.table.live)
-			}
-			changes = append(changes, change{prefixOf(key), s.block, s.offset})
-		}
-	}
-	if changes == nil {
+		flags, _, _ := t.entry(s)
+		return *flags&dirty == 0
+	})
+	if len(changed) == 0 {
 		return nil
 	}
-	entry := func(c change) (*byte, []byte, []byte) {
-		return m.table.entry(slot{block: c.block, offset: c.offset})
-	}
-	slices.SortFunc(changes, func(a, b change) int {
-		if order := a.prefix.compare(b.prefix); order != 0 {
-			return order
+	if m.disk.space == nil {
+		if err := m.account.claimSpace(); err != nil {
+			return err
 		}
-		_, aKey, _ := entry(a)
-		_, bKey, _ := entry(b)
-		return bytes.Compare(aKey, bKey)
-	})
-
-	if err := m.account.claimSpace(); err != nil {
+		m.disk.space = m.account.space
+	}
+	if err := m.disk.add(&t, changed, m.floor); err != nil {
 		return err
 	}
-	b := m.account.space.newBatch()
-	for _, c := range changes {
-		if flags, key, value := entry(c); *flags&absent != 0 {
-			b.delete(key, 0)
-		} else {
-			b.set(key, value)
-		}
-	}
-	m.noteOnDisk(changes[0].prefix)
-	m.noteOnDisk(changes[len(changes)-1].prefix)
-	return b.commit()
-}
-
-func (m *Map) noteOnDisk(p prefix) {
-	switch {
-	case !m.spilled:
-		m.spilled, m.least, m.greatest = true, p, p
-	case p.compare(m.least) < 0:
-		m.least = p
-	case p.compare(m.greatest) > 0:
-		m.greatest = p
-	}
+	return m.disk.merge(m.floor)
 }
 
 // Expire frees the entries of every earlier epoch. A key's epoch is its first
-// eight bytes, read as a big-endian number; in a map that expires, no key is
-// shorter. The caller must not use such a key again. Memory is dropped a block at
-// a time, so keys should arrive roughly in the order of their epochs.
+// eight bytes, read as a big-endian number. The caller must not use such a key
+// again. Entries are dropped a block or a segment at a time, so keys should
+// arrive roughly in the order of their epochs.
 func (m *Map) Expire(epoch uint64) error {
 	if epoch <= m.floor {
 		return nil
@@ -235,34 +190,11 @@ func (m *Map) Expire(epoch uint64) error {
 	m.floor = epoch
 	m.table.expire(epoch)
 	m.account.hold(m.table.size())
-	if !m.spilled || m.least.high >= epoch {
-		return nil
-	}
-	from := m.least.high
-	m.least, m.spilled = prefix{high: epoch}, m.greatest.high >= epoch
-	return m.account.space.deleteRange(binary.BigEndian.AppendUint64(nil, from), binary.BigEndian.AppendUint64(nil, epoch))
+	return m.disk.expire(epoch)
 }
 
 // Close returns the map's memory to the budget. It may be repeated.
 func (m *Map) Close() error {
-	m.table, m.spilled = table{}, false
+	m.table, m.disk = table{}, segments{}
 	return m.account.close()
-}
-
-// A prefix is the first sixteen bytes of a key, padded with zeros. Keys whose
-// prefixes differ order as those do, so sorting seldom has to fetch a key.
-type prefix struct{ high, low uint64 }
-
-func prefixOf(key []byte) prefix {
-	return prefix{high: epochOf(key), low: epochOf(key[min(len(key), 8):])}
-}
-
-func (p prefix) compare(q prefix) int {
-	switch {
-	case p == q:
-		return 0
-	case p.high < q.high || p.high == q.high && p.low < q.low:
-		return -1
-	}
-	return 1
 }

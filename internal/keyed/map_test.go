@@ -54,7 +54,7 @@ func TestMapAgreesWithAGoMap(t *testing.T) {
 	for i := range 600 {
 		keys = append(keys, fmt.Sprint(i))
 	}
-	for _, n := range []int{127, maxKey - 2, maxKey - 1, maxKey, 70_000} {
+	for _, n := range []int{127, 126, segmentPageSize, 70_000} {
 		keys = append(keys, strings.Repeat("k", n)+"a", strings.Repeat("k", n)+"b")
 	}
 	eachBudget(t, func(t *testing.T, s *Store) {
@@ -113,7 +113,7 @@ func TestMapAgreesWithAGoMap(t *testing.T) {
 
 func TestMapTakesValuesOfAnySize(t *testing.T) {
 	m := newStore(t, 1).NewMap()
-	for _, size := range []int{20 << 20, maxValue + 1, maxValue, 2 * maxValue, 0} {
+	for _, size := range []int{20 << 20, maxPart + 1, maxPart, 2 * maxPart, 0} {
 		want := make([]byte, size)
 		rand.NewChaCha8([32]byte{byte(size)}).Read(want)
 		m.Put([]byte("key"), want)
@@ -147,7 +147,7 @@ func TestExpiryFreesMemoryAndDisk(t *testing.T) {
 	key := func(epoch, i int) []byte { return fmt.Append(binary.BigEndian.AppendUint64(nil, uint64(epoch)), i) }
 	eachBudget(t, func(t *testing.T, s *Store) {
 		m := s.NewMap()
-		m.Put(key(0, -1), make([]byte, 3*maxValue))
+		m.Put(key(0, -1), make([]byte, 3*maxPart))
 		for epoch := range epochs {
 			for i := range perEpoch {
 				m.Put(key(epoch, i), bytes.Repeat(key(epoch, i), 10))
@@ -163,12 +163,12 @@ func TestExpiryFreesMemoryAndDisk(t *testing.T) {
 				}
 			}
 		}
-		if held, onDisk := s.Held(), keysOnDisk(s); held > 100<<10 || onDisk > kept*perEpoch {
-			t.Errorf("%d entries take %d bytes, and %d keys on disk", kept*perEpoch, held, onDisk)
+		if held, onDisk := s.Held(), keysOnDisk(s); held > 100<<10 || onDisk > kept*perEpoch/2 {
+			t.Errorf("%d entries take %d bytes, and %d pages on disk", kept*perEpoch, held, onDisk)
 		}
 		must(t, m.Expire(epochs))
 		if held, onDisk := s.Held(), keysOnDisk(s); held != 0 || onDisk != 0 {
-			t.Errorf("with all expired, %d bytes and %d keys on disk remain", held, onDisk)
+			t.Errorf("with all expired, %d bytes and %d pages on disk remain", held, onDisk)
 		}
 	})
 }
@@ -180,7 +180,7 @@ func TestSpilledKeysAreCachedAgain(t *testing.T) {
 		m.Put(fmt.Append(nil, i), []byte("value"))
 	}
 	must(t, m.Trim())
-	keys := func() [][]byte { return [][]byte{[]byte("42"), []byte("42 and a half")} }
+	keys := func() [][]byte { return [][]byte{[]byte("42"), []byte("43")} }
 	if missed := m.getCached(keys()); len(missed) != 2 {
 		t.Fatalf("%d keys are left to the disk after a spill, want 2", len(missed))
 	}

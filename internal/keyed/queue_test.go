@@ -36,7 +36,7 @@ func TestQueueAgreesWithAStableSort(t *testing.T) {
 					e.value = fmt.Sprint(run, i, strings.Repeat(" ", r.IntN(300)))
 				}
 				if run%100 == 0 && i == 0 {
-					e.value += strings.Repeat("long", maxValue)
+					e.value += strings.Repeat("long", maxPart)
 				}
 				unwanted := r.Int32N(10)
 				sorter.Add([]byte(e.key), []byte(e.value), unwanted)

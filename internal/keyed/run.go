@@ -2,7 +2,6 @@ package keyed
 
 import (
 	"bytes"
-	"encoding/binary"
 	"slices"
 )
 
@@ -57,15 +56,33 @@ func (s *Sorter) Sort() Run {
 	return Run{pairs}
 }
 
+// A prefix is the first sixteen bytes of a key, padded with zeros. Keys whose
+// prefixes differ order as those do, so sorting seldom has to fetch a key.
+type prefix struct{ high, low uint64 }
+
+func prefixOf(key []byte) prefix {
+	return prefix{high: epochOf(key), low: epochOf(key[min(len(key), 8):])}
+}
+
+func (p prefix) compare(q prefix) int {
+	switch {
+	case p == q:
+		return 0
+	case p.high < q.high || p.high == q.high && p.low < q.low:
+		return -1
+	}
+	return 1
+}
+
 // A Run is entries in key order, ready for a Queue.
 type Run struct{ pairs []byte }
 
-// A cursor is a place in a run that a Queue holds. A run in memory is a single
+// A cursor is a place in a run that is being merged. A run in memory is a single
 // page. One on disk has many, and the cursor holds only the current one.
 type cursor struct {
 	key, value []byte // the current entry
 	rest       []byte // of its page
-	pageSize   int
+	memory     int64  // that the run holds against the budget
 
 	age   uint64 // of two equal keys, that of the lesser age comes first
 	level int    // 0 in memory; else how many times its entries have been written
@@ -75,7 +92,19 @@ type cursor struct {
 	nextPage, endPage uint64
 }
 
-func pageKey(number uint64) []byte { return binary.BigEndian.AppendUint64(nil, number) }
+// step moves to the next entry, which must exist. A page is read only once, so
+// step releases it.
+func (c *cursor) step(s *space) (err error) {
+	if len(c.rest) == 0 {
+		if c.rest, err = s.read(nil, c.nextPage); err != nil {
+			return err
+		}
+		s.release(c.nextPage)
+		c.nextPage++
+	}
+	c.key, c.value, c.rest = splitPair(c.rest)
+	return nil
+}
 
 // A runHeap has the run with the first entry at its top.
 type runHeap []heapItem
@@ -98,6 +127,21 @@ func (h *runHeap) push(c *cursor) {
 	for items, i := *h, len(*h)-1; i > 0 && items[i].before(&items[(i-1)/2]); i = (i - 1) / 2 {
 		items[i], items[(i-1)/2] = items[(i-1)/2], items[i]
 	}
+}
+
+// advance moves past the first entry. If that ends its run, it returns the memory
+// that the run held.
+func (h *runHeap) advance(s *space) (freed int64, err error) {
+	c := (*h)[0].cursor
+	if len(c.rest) == 0 && c.nextPage == c.endPage {
+		h.dropTop()
+		return c.memory, nil
+	}
+	if err := c.step(s); err != nil {
+		return 0, err
+	}
+	h.sinkTop()
+	return 0, nil
 }
 
 // dropTop removes the top run.

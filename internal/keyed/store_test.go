@@ -92,7 +92,11 @@ func TestDiskTroubleIsAnError(t *testing.T) {
 			var sorter Sorter
 			sorter.Add([]byte("key"), nil, 0)
 			q.Add(sorter.Sort())
-			for _, err := range []error{fill(m, 10, 20), q.Trim()} {
+			errs := []error{fill(m, 10, 20), q.Trim()}
+			// Reads must fail too, rather than give less than was stored.
+			_, getErr := m.Get([]byte("15"))
+			_, popErr := q.Pop(nil)
+			for _, err := range append(errs, getErr, popErr, m.GetAll([][]byte{[]byte("15")})) {
 				if err == nil || !strings.Contains(err.Error(), test.want) || !strings.Contains(err.Error(), "--memory") {
 					t.Errorf("got %v, want %q and the way out", err, test.want)
 				}
