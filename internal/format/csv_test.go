@@ -44,8 +44,8 @@ func TestReadCSV(t *testing.T) {
 		name: "a wide delimiter", place: plan.Place{Format: plan.CSV, Delimiter: '§', Header: true}, text: lines(`a§b`, `"§`, `"§"©"`, `©§1`),
 		want: []string{`2 {"a":"§\n","b":"©"}`, `4 {"a":"©","b":1}`},
 	}, {
-		name: "a declared column is missing", place: csvFile, declared: []string{"id", "nmae"}, text: lines("id,name"),
-		want: []string{`error: in:1: the header has no column "nmae"; did you mean "name"?`},
+		name: "a declared column is missing", place: csvFile, declared: []string{"id", "names"}, text: lines("id,name"),
+		want: []string{`error: in:1: the header has no column "names"; did you mean "name"?`},
 	}, {
 		name: "the wrong delimiter", place: csvFile, declared: []string{"id"}, text: lines("id;name"),
 		want: []string{`error: in:1: the header has no column "id"; it was read as one column…`},

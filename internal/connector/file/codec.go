@@ -73,7 +73,7 @@ func (d *decompressor) Read(p []byte) (n int, err error) {
 		more, err = d.text.Read(p[n:])
 		n += more
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		err = fmt.Errorf("it is cut short, corrupt or not %s (%w)", d.codec, err)
 	}
 	return n, err
