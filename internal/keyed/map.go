@@ -146,7 +146,7 @@ func (m *Map) getCached(keys [][]byte) (missed []miss) {
 // Trim brings the map's memory into the budget, writing to disk if it must.
 func (m *Map) Trim() error {
 	m.table.compact()
-	m.account.hold(m.table.size())
+	m.noteSize()
 	if m.broken == nil && m.account.mustSpill() {
 		m.broken = m.spill()
 	}
@@ -156,7 +156,7 @@ func (m *Map) Trim() error {
 func (m *Map) spill() error {
 	t := m.table
 	m.table = table{}
-	defer m.account.hold(0)
+	defer m.noteSize()
 	changed := slices.DeleteFunc(t.slots, func(s slot) bool {
 		if !t.isLive(s) {
 			return true
@@ -189,9 +189,11 @@ func (m *Map) Expire(epoch uint64) error {
 	}
 	m.floor = epoch
 	m.table.expire(epoch)
-	m.account.hold(m.table.size())
+	defer m.noteSize()
 	return m.disk.expire(epoch)
 }
+
+func (m *Map) noteSize() { m.account.hold(m.table.size(), m.disk.size()) }
 
 // Close returns the map's memory to the budget. It may be repeated.
 func (m *Map) Close() error {

@@ -189,3 +189,42 @@ func TestSpilledKeysAreCachedAgain(t *testing.T) {
 		t.Errorf("%d keys are still left to the disk after a read", len(missed))
 	}
 }
+
+func TestRewritesDoNotGrowTheDisk(t *testing.T) {
+	s := newStore(t, 1)
+	m := s.NewMap()
+	for range 300 {
+		must(t, fill(m, 0, 20))
+	}
+	if pages := keysOnDisk(s); pages > mergeRatio+1 {
+		t.Errorf("twenty small entries take %d pages", pages)
+	}
+}
+
+// Among this many keys, some dozens of pairs have one hash.
+func TestSpilledKeysWithOneHashStayApart(t *testing.T) {
+	byHash, m := map[uint32][]byte{}, newStore(t, 1).NewMap()
+	var twins [][]byte
+	for i := range 400_000 {
+		key := binary.AppendUvarint([]byte("key"), uint64(i))
+		if other := byHash[hashOf(key)]; other != nil {
+			twins = append(twins, other, key)
+		}
+		byHash[hashOf(key)] = key
+	}
+	if len(twins) == 0 {
+		t.Fatal("no two keys have one hash")
+	}
+	value := func(key []byte) []byte { return bytes.Repeat(key, segmentPageSize/8) }
+	for range mergeRatio + 1 {
+		for _, key := range twins {
+			m.Put(key, value(key))
+		}
+		must(t, m.Trim())
+	}
+	for _, key := range twins {
+		if got, err := m.Get(key); err != nil || !bytes.Equal(got, value(key)) {
+			t.Errorf("%q has %.20q, %v", key, got, err)
+		}
+	}
+}

@@ -57,10 +57,10 @@ func (q *Queue) advance(runs *runHeap) error {
 
 // Trim brings the queue's memory into the budget, writing to disk if it must.
 func (q *Queue) Trim() error {
-	q.account.hold(q.memory)
+	q.account.hold(q.memory, 0)
 	if q.broken == nil && q.account.mustSpill() {
 		q.broken = q.spill()
-		q.account.hold(q.memory)
+		q.account.hold(q.memory, 0)
 	}
 	// Pages that have been read are deleted a good many at a time.
 	if s := q.account.space; q.broken == nil && s != nil && (len(s.released) >= fanIn || len(q.runs) == 0) {

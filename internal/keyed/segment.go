@@ -49,6 +49,14 @@ type segments struct {
 	list  []*segment
 }
 
+// size returns how much memory the segments take.
+func (ss *segments) size() (bytes int64) {
+	for _, s := range ss.list {
+		bytes += int64(8*len(s.filter) + 4*len(s.fences))
+	}
+	return bytes
+}
+
 // mayHave reports whether a key may be there. It reads no page.
 func (ss *segments) mayHave(key []byte) bool {
 	if len(ss.list) == 0 {

@@ -52,9 +52,10 @@ func (s *Store) closeDisk() error {
 
 // An account is one structure's share of a store.
 type account struct {
-	store *Store // nil once closed
-	held  int64
-	space *space // nil until it first spills
+	store  *Store // nil once closed
+	held   int64  // bytes that spilling would free
+	pinned int64  // bytes that it would not
+	space  *space // nil until it first spills
 }
 
 func (s *Store) openAccount() account {
@@ -63,10 +64,10 @@ func (s *Store) openAccount() account {
 }
 
 // hold records how much memory the structure has now.
-func (a *account) hold(bytes int64) {
-	if bytes != a.held {
-		a.store.held.Add(bytes - a.held)
-		a.held = bytes
+func (a *account) hold(held, pinned int64) {
+	if held != a.held || pinned != a.pinned {
+		a.store.held.Add(held + pinned - a.held - a.pinned)
+		a.held, a.pinned = held, pinned
 	}
 }
 
@@ -109,7 +110,7 @@ func (a *account) close() error {
 	if s == nil {
 		return nil
 	}
-	a.hold(0)
+	a.hold(0, 0)
 	s.accounts.Add(-1)
 	a.store = nil
 	if a.space == nil {
