@@ -11,31 +11,71 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/relay"
 	"github.com/streamsql/streamsql/exec/internal/route"
 	"github.com/streamsql/streamsql/exec/internal/scan"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
-func (j *Job) build() error {
+// build makes the operators and opens the sinks and the sources. A job with saved
+// state must first know that it can resume, and so cannot ask its sinks what they
+// need: it computes all that they could.
+func (j *Job) build() (err error) {
+	var router *route.Router
+	var needed []*plan.Column
+	if j.env.Ledger == nil {
+		if router, err = j.openSinks(); err != nil {
+			return err
+		}
+		needed = router.Reads()
+	} else {
+		for _, slot := range j.plan.Exprs() {
+			needed = with(needed, plan.Uses(*slot))
+		}
+	}
+	b := j.newBuilder()
+	j.stream = b.line
+	j.stream.root = b.node(j.plan.Root, needed)
+	if err := j.restore(); err != nil {
+		return err
+	}
+	if router == nil {
+		if router, err = j.openSinks(); err != nil {
+			return err
+		}
+	}
+	if err := j.open(j.stream, router, j.env.Ledger.Sub("time")); err != nil {
+		return err
+	}
+	for _, table := range j.tables {
+		if err := j.open(table, &route.Router{}, nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *Job) open(l *line, router *route.Router, ledger *checkpoint.Ledger) error {
+	l.outlet = route.NewOutlet(router, &j.policies, &l.Line, j.env.Workers)
+	return l.reader.Open(&l.Line, j.env.OpenSource, ledger)
+}
+
+func (j *Job) openSinks() (_ *route.Router, err error) {
 	var routed []*route.Output
 	for _, p := range j.plan.Outputs() {
 		out, err := j.output(p)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		routed = append(routed, out)
 	}
 	j.policies.Bad.Policy, j.policies.Late.Policy = j.plan.OnError, j.plan.OnLate
 	for _, policy := range []*route.Policy{&j.policies.Bad, &j.policies.Late} {
 		if policy.Action == plan.Divert {
-			var err error
 			if policy.Letters, err = j.output(policy.Output); err != nil {
-				return err
+				return nil, err
 			}
 		}
 	}
-	router := route.NewRouter(j.plan, routed)
-	b := j.newBuilder()
-	j.stream = b.finish(b.node(j.plan.Root, router.Reads()), router)
-	return b.err
+	return route.NewRouter(j.plan, routed), nil
 }
 
 func (j *Job) output(p *plan.Output) (*route.Output, error) {
@@ -55,20 +95,12 @@ type builder struct {
 	*Job
 	line  *line
 	scans []*scan.Scan
-	err   error // the first source that would not open; the operators are then useless
 }
 
 func (j *Job) newBuilder() *builder {
 	l := &line{reader: scan.NewReader(j.env.Workers), loading: make(map[*scan.Feed]*atomic.Int64)}
 	j.closers = append(j.closers, l.reader)
 	return &builder{Job: j, line: l}
-}
-
-func (b *builder) finish(root flow.Operator, router *route.Router) *line {
-	l := b.line
-	l.reader.Prepare(&l.Line)
-	l.root, l.outlet = root, route.NewOutlet(router, &b.policies, &l.Line, b.env.Workers)
-	return l
 }
 
 // node builds an operator that gives at least those of the needed columns that
@@ -99,29 +131,44 @@ func (b *builder) node(n plan.Node, needed []*plan.Column) flow.Operator {
 	case *plan.Union:
 		m.Operator = b.union(n, needed)
 	case *plan.Sort:
-		sort := order.New(n, b.node(n.Input, below), from(n.Input, needed), &b.line.Line, b.env.State)
-		m.Operator, b.closers = sort, append(b.closers, sort)
+		m.Operator = b.sort(n, needed, below)
 	case *plan.Limit:
-		first := len(b.scans)
-		input := b.node(n.Input, needed)
-		scans := slices.Clone(b.scans[first:])
-		m.Operator = relay.Limit(n.Count, input, &b.line.Line, func() {
-			for _, s := range scans {
-				s.Retire()
-			}
-		})
+		m.Operator = b.limit(n, needed)
 	}
 	return m
 }
 
+// fillState notes that the scans made since the first-th feed an operator whose input's end closes it.
+func (b *builder) fillState(first int) {
+	for _, s := range b.scans[first:] {
+		s.Feed().FillsState = true
+	}
+}
+
+func (b *builder) sort(n *plan.Sort, needed, below []*plan.Column) flow.Operator {
+	defer b.fillState(len(b.scans))
+	stored := from(n.Input, needed)
+	id := b.identify(n, "ORDER BY", stored)
+	op := order.New(n, b.node(n.Input, below), stored, &b.line.Line, b.env.State)
+	b.closers, b.keepers = append(b.closers, op), append(b.keepers, keeper{op, id})
+	return op
+}
+
+func (b *builder) limit(n *plan.Limit, needed []*plan.Column) flow.Operator {
+	first := len(b.scans)
+	input := b.node(n.Input, needed)
+	scans := slices.Clone(b.scans[first:])
+	op := relay.NewLimit(n.Count, input, &b.line.Line, func() {
+		for _, s := range scans {
+			s.Retire()
+		}
+	})
+	b.keepers = append(b.keepers, keeper{op, b.identify(n, "LIMIT")})
+	return op
+}
+
 func (b *builder) scan(n *plan.Scan, conditions []plan.Condition, needed []*plan.Column, m *meter) flow.Operator {
-	if b.err != nil {
-		return nil
-	}
-	feed, err := b.line.reader.Feed(n.Source, b.env.OpenSource)
-	if b.err = err; err != nil {
-		return nil
-	}
+	feed := b.line.reader.Feed(n.Source)
 	if b.line.loading[feed] == nil {
 		b.line.loading[feed] = new(atomic.Int64)
 		m.loading = b.line.loading[feed]
@@ -154,11 +201,9 @@ func (b *builder) lookup(n *plan.Lookup, needed, below []*plan.Column) flow.Oper
 	input := b.node(n.Input, below)
 	table := lookup.NewTable(n.Table, from(n.Table.Rows, carry), b.env.State)
 	b.closers = append(b.closers, table)
-	if b.err == nil {
-		filler := b.newBuilder()
-		fill := table.Fill(filler.node(n.Table.Rows, below), &filler.line.Line)
-		b.tables, b.err = append(b.tables, filler.finish(fill, &route.Router{})), filler.err
-	}
+	filler := b.newBuilder()
+	filler.line.root = table.Fill(filler.node(n.Table.Rows, below), &filler.line.Line)
+	b.tables = append(b.tables, filler.line)
 	if !n.Enrich {
 		b.joins[n] = func() JoinStats { return JoinStats{LeftRows: b.meters[n.Input].rows.Load(), RightRows: table.Rows()} }
 	}
@@ -166,13 +211,16 @@ func (b *builder) lookup(n *plan.Lookup, needed, below []*plan.Column) flow.Oper
 }
 
 func (b *builder) join(n *plan.Join, needed, below []*plan.Column) flow.Operator {
+	defer b.fillState(len(b.scans))
 	// Without watermarks, the side that is read first is the one kept in state,
 	// and people write the smaller input second.
 	right := b.node(n.Right, below)
 	left := b.node(n.Left, below)
 	carry := with(needed, plan.Uses(n.Cond))
-	op := join.New(n, left, right, from(n.Left, carry), from(n.Right, carry), &b.line.Line, b.env.State, b.env.Workers)
-	b.closers = append(b.closers, op)
+	storedLeft, storedRight := from(n.Left, carry), from(n.Right, carry)
+	id := b.identify(n, "join", storedLeft, storedRight)
+	op := join.New(n, left, right, storedLeft, storedRight, &b.line.Line, b.env.State, b.env.Workers)
+	b.closers, b.keepers = append(b.closers, op), append(b.keepers, keeper{op, id})
 	b.joins[n] = func() JoinStats {
 		return JoinStats{LeftRows: b.meters[n.Left].rows.Load(), RightRows: b.meters[n.Right].rows.Load()}
 	}

@@ -9,9 +9,12 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
+	"time"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/route"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/pipe"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vec"
@@ -28,12 +31,14 @@ type Env struct {
 	Workers  int
 	// Profile makes the job time its steps.
 	Profile bool
+	// Ledger has the state that the job resumes from, and takes what Save writes. It may be nil.
+	Ledger *checkpoint.Ledger
 }
 
 // A RecordError is the bad or late record that stopped a job.
 type RecordError = route.RecordError
 
-// A Job is a job that has been started. Only Stats is safe to call while Step runs.
+// A Job is a job that has been started. Only Stats and Watermark are safe to call during a step.
 type Job struct {
 	plan *plan.Job
 	env  Env
@@ -46,6 +51,7 @@ type Job struct {
 	meters   map[plan.Node]*meter
 	joins    map[plan.Node]func() JoinStats
 	closers  []io.Closer
+	keepers  []keeper
 }
 
 // Start opens a job's sources and sinks. It reads nothing until Step.
@@ -64,15 +70,60 @@ func Start(job *plan.Job, env Env) (*Job, error) {
 // Step runs the job until each input has ended or has nothing to give for now.
 // Tables are read first. When it returns, the sinks have every row so far.
 func (j *Job) Step(ctx context.Context) (ended bool, err error) {
-	for _, table := range j.tables {
-		if _, err := table.run(ctx, j.tasks); err != nil {
-			return false, err
-		}
+	if err := j.Load(ctx); err != nil {
+		return false, err
 	}
-	return j.stream.run(ctx, j.tasks)
+	return j.stream.run(ctx, ctx, j.tasks)
 }
 
-// Warnings tells of skipped records, and of what else the user should know. Call it last.
+// Load reads the job's tables to their current ends.
+func (j *Job) Load(ctx context.Context) error {
+	for _, table := range j.tables {
+		if _, err := table.run(ctx, ctx, j.tasks); err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// Progress is why Advance returned.
+type Progress uint8
+
+// The reasons.
+const (
+	Busy  Progress = iota // its time was up
+	Idle                  // no input has anything to give for now
+	Ended                 // the job has given its last row
+)
+
+// Advance is a step that deals out chunks for only so long: first to each table,
+// then to the streams. Call Load before the first. Every chunk that a source has
+// given is finished when it returns, which makes it the moment for a commit.
+func (j *Job) Advance(ctx context.Context, slice time.Duration) (Progress, error) {
+	progress := Idle
+	for _, l := range j.lines() {
+		dealing, stop := context.WithTimeout(ctx, slice)
+		ended, err := l.run(ctx, dealing, j.tasks)
+		if dealing.Err() != nil {
+			progress = Busy
+		}
+		stop()
+		if err != nil || ended && l == j.stream {
+			return Ended, err
+		}
+	}
+	return progress, nil
+}
+
+// Watermark returns how far the job has come in event time, or the zero time.
+func (j *Job) Watermark() time.Time {
+	if w := j.stream.reader.Watermark(); w != flow.Beginning {
+		return time.UnixMicro(int64(w)).UTC()
+	}
+	return time.Time{}
+}
+
+// Warnings tells of skipped records, and of what else the user should know.
 func (j *Job) Warnings() []string {
 	var warnings []string
 	for _, l := range j.lines() {
@@ -83,7 +134,7 @@ func (j *Job) Warnings() []string {
 	return append(warnings, j.policies.Warnings()...)
 }
 
-func (j *Job) lines() []*line { return append([]*line{j.stream}, j.tables...) }
+func (j *Job) lines() []*line { return append(slices.Clip(j.tables), j.stream) }
 
 // Close releases the job's sources and its state.
 func (j *Job) Close() error {

@@ -28,13 +28,14 @@ type line struct {
 }
 
 // run puts a worker on each task until the line is over or has nothing to read.
-func (l *line) run(ctx context.Context, tasks []*flow.Task) (ended bool, err error) {
+// When dealing is done, the tasks under way are finished; when ctx is, they are abandoned.
+func (l *line) run(ctx, dealing context.Context, tasks []*flow.Task) (ended bool, err error) {
 	if over, _ := l.outlet.Result(); !over {
 		l.reader.Wake()
-		running, stop := context.WithCancel(ctx)
+		dealing, stop := context.WithCancel(dealing)
 		var workers sync.WaitGroup
 		for _, t := range tasks {
-			workers.Go(func() { l.work(running, t, stop) })
+			workers.Go(func() { l.work(ctx, dealing, t, stop) })
 		}
 		workers.Wait()
 		stop()
@@ -52,9 +53,9 @@ func (l *line) run(ctx context.Context, tasks []*flow.Task) (ended bool, err err
 
 // work runs tasks until there are none. If the line is over it calls stop, since
 // another worker may be waiting for input that no longer matters.
-func (l *line) work(ctx context.Context, t *flow.Task, stop func()) {
+func (l *line) work(ctx, dealing context.Context, t *flow.Task, stop func()) {
 	err := guard(func() error {
-		for l.reader.Next(ctx, t) {
+		for l.reader.Next(dealing, t) {
 			if l.carry(ctx, t) {
 				stop()
 			}

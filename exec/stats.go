@@ -1,6 +1,10 @@
 package exec
 
-import "github.com/streamsql/streamsql/internal/plan"
+import (
+	"slices"
+
+	"github.com/streamsql/streamsql/internal/plan"
+)
 
 // Stats count what jobs have done. Their JSON names are stable.
 type Stats struct {
@@ -85,4 +89,17 @@ func (j *Job) addSteps(s *Stats, n plan.Node) {
 	if count := j.joins[n]; count != nil {
 		s.Joins = append(s.Joins, count())
 	}
+}
+
+// Resuming returns s on top of the counts of the same job's earlier run.
+func (s Stats) Resuming(earlier Stats) Stats {
+	var total Stats
+	total.Add(earlier)
+	total.Add(s)
+	total.Joins = slices.Clone(s.Joins)
+	for i := range min(len(earlier.Joins), len(s.Joins)) {
+		total.Joins[i].LeftRows += earlier.Joins[i].LeftRows
+		total.Joins[i].RightRows += earlier.Joins[i].RightRows
+	}
+	return total
 }

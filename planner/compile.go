@@ -25,6 +25,10 @@ type Options struct {
 	TopicsEnd bool
 	// Unnamed lets a job route a topic's rows without being a PIPELINE.
 	Unnamed bool
+	// Follow says that files are read as they grow, and so never end.
+	Follow bool
+	// Durable says that progress is kept, so every job must be a PIPELINE.
+	Durable bool
 }
 
 // Compile compiles files as one script. Relative paths start from the folder in
@@ -36,6 +40,7 @@ func Compile(files []*diag.File, o Options) (*plan.Script, diag.List) {
 	}
 	script, problems := bind.Script(files, bind.Options{
 		Variable: o.Variable, AllowUnset: o.AllowUnset, ReadFile: o.ReadFile, TopicsEnd: o.TopicsEnd, Unnamed: o.Unnamed,
+		Follow: o.Follow, Durable: o.Durable,
 	})
 	if !problems.HasErrors() && !o.NoOptimize {
 		problems = append(problems, optimize(script)...)

@@ -19,6 +19,8 @@ const (
 type Explained struct {
 	Job     *plan.Job
 	Profile *plan.Profile // nil unless the job has been run to analyze it
+	// Delivery is the job's guarantees, if it does more than replace files when it ends.
+	Delivery []string
 }
 
 // Explain describes each job: its plan, what the optimizer changed, the state
@@ -28,6 +30,9 @@ func Explain(jobs []Explained, format ExplainFormat) string {
 	described := make([]explain.Job, len(jobs))
 	for i, j := range jobs {
 		described[i] = explain.Describe(j.Job, j.Profile)
+		if j.Delivery != nil {
+			described[i].Delivery = j.Delivery
+		}
 	}
 	switch format {
 	case ExplainJSON:

@@ -30,3 +30,6 @@ func Open(o Options) *Store {
 
 // Close removes the temporary folder. No job may be running. It may be repeated.
 func (s *Store) Close() error { return (*keyed.Store)(s).Close() }
+
+// Held returns how many bytes of state are in memory.
+func (s *Store) Held() int64 { return (*keyed.Store)(s).Held() }

@@ -77,6 +77,12 @@ func (p prefix) compare(q prefix) int {
 // A Run is entries in key order, ready for a Queue.
 type Run struct{ pairs []byte }
 
+// Bytes returns the run's entries, for RunOf. They are saved with state, so their encoding must not change.
+func (r Run) Bytes() []byte { return r.pairs }
+
+// RunOf returns a copy of the run whose Bytes these are.
+func RunOf(data []byte) Run { return Run{bytes.Clone(data)} }
+
 // A cursor is a place in a run that is being merged. A run in memory is a single
 // page. One on disk has many, and the cursor holds only the current one.
 type cursor struct {

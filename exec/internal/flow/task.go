@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/pipe"
@@ -128,6 +127,5 @@ func (t *Task) Locate(b *vec.Batch, row int32, f *vec.Fault) *vec.Fault {
 	if f.At != "" || b.Origin == nil || t.Decoder == nil {
 		return f
 	}
-	r := t.Decoder.Record(b.Origin[row])
-	return &vec.Fault{Message: f.Message, At: fmt.Sprintf("%s:%d", r.File, r.Line)}
+	return &vec.Fault{Message: f.Message, At: t.Decoder.Record(b.Origin[row]).Place()}
 }

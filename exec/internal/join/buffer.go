@@ -3,9 +3,9 @@ package join
 import (
 	"encoding/binary"
 	"errors"
-	"math"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/keyed"
 )
 
@@ -27,6 +27,8 @@ type buffer struct {
 	// its time. Nil otherwise.
 	timers    *keyed.Queue
 	newTimers keyed.Sorter
+
+	journal *checkpoint.Journal // nil unless the state is saved
 
 	name, value []byte // scratch
 }
@@ -91,6 +93,7 @@ func (b *buffer) add(key []byte, time int64, row []byte, matched bool) error {
 		b.newTimers.Add(binary.BigEndian.AppendUint64(make([]byte, 0, 8), unsigned(time)), name, 0)
 	}
 	b.entries.Put(name, b.value)
+	b.note(at.epoch, b.value[0], key, time, row) // the flag is tagRow or tagMatchedRow
 	return nil
 }
 
@@ -125,6 +128,7 @@ func (b *buffer) setMatched(key []byte, at place) error {
 	stored, err := b.entries.Edit(b.nameOf(key, at))
 	if stored != nil {
 		stored[0] = 1
+		b.note(at.epoch, tagMatch, key, int64(at.position), nil)
 	}
 	return err
 }
@@ -151,11 +155,7 @@ func (b *buffer) expire(horizon flow.Watermark, unmatched func(row []byte) error
 			return err
 		}
 	}
-	epoch := b.epoch(int64(horizon))
-	if horizon == flow.End {
-		epoch = math.MaxUint64
-	}
-	if err := b.entries.Expire(epoch); err != nil {
+	if err := b.entries.Expire(b.firstEpoch(horizon)); err != nil {
 		return err
 	}
 	return b.trim()

@@ -3,6 +3,7 @@ package join
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/pack"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/types"
@@ -24,6 +25,8 @@ type side struct {
 	// These belong to the task whose turn it is.
 	buffer    *buffer
 	watermark flow.Watermark // as of the task before
+
+	savedWatermark checkpoint.Number
 }
 
 // arrivals is the rows that a task brings to one side, packed.

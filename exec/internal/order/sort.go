@@ -7,6 +7,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/pack"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/convert"
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/keyed"
@@ -28,7 +29,8 @@ type Sort struct {
 
 	turn    *flow.Turnstile
 	queue   *keyed.Queue
-	drained bool // a task has begun to emit; if it was stopped, no other goes on
+	journal *checkpoint.Journal // nil unless the state is saved
+	drained bool                // a task has begun to emit; if it was stopped, no other goes on
 }
 
 type key struct {
@@ -132,6 +134,9 @@ func (s *Sort) enqueue(t *flow.Task, w *scratch) error {
 	}
 	run := w.sorter.Sort()
 	s.turn.Enter(t)
+	if len(run.Bytes()) > 0 {
+		s.journal.Add(0, run.Bytes())
+	}
 	s.queue.Add(run)
 	return s.queue.Trim()
 }

@@ -17,6 +17,8 @@ import (
 // BatchRows is how many rows an operator should unpack into one batch.
 const BatchRows = 2048
 
+// Packed rows are saved with state, so their encoding must not change.
+//
 // A packed row is its values, end to end. Each starts with a tag. One below
 // tagLong counts the bytes that follow: a text, or an integer with its sign in the
 // lowest bit, the lowest byte first. A Dec is three such integers.

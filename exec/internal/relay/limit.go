@@ -6,36 +6,55 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
 // errEnough makes the operators under a limit stop.
 var errEnough = errors.New("the limit has been reached")
 
-type limit struct {
+// A Limit runs a plan.Limit.
+type Limit struct {
 	input   flow.Operator
 	gate    *flow.Turnstile
 	left    int64 // belongs to the gate
 	reached atomic.Bool
 	retire  func()
+	saved   checkpoint.Number
 }
 
-// Limit returns the operator that hands on the first count rows, and then calls
+// NewLimit returns the operator that hands on the first count rows, and then calls
 // retire. Nothing that comes after them is bad, even if it has been read.
-func Limit(count int64, input flow.Operator, line *flow.Line, retire func()) flow.Operator {
-	l := &limit{input: input, gate: line.NewTurnstile(), left: count, retire: retire}
+func NewLimit(count int64, input flow.Operator, line *flow.Line, retire func()) *Limit {
+	l := &Limit{input: input, gate: line.NewTurnstile(), left: count, retire: retire}
 	if count == 0 {
 		l.reach()
 	}
 	return l
 }
 
-func (l *limit) reach() {
+func (l *Limit) reach() {
 	l.reached.Store(true)
 	l.retire()
 }
 
-func (l *limit) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+// Keep restores how many rows are left.
+func (l *Limit) Keep(ledger *checkpoint.Ledger) (err error) {
+	l.saved, err = ledger.Number("left", l.left)
+	if l.left = l.saved.Value(); l.left == 0 {
+		l.reach()
+	}
+	return err
+}
+
+// Unsaved returns 0: a count is too small to matter.
+func (*Limit) Unsaved() int { return 0 }
+
+// Save puts how many rows are left in the ledger.
+func (l *Limit) Save() { l.saved.Set(l.left) }
+
+// Run hands on the task's rows, as far as the limit allows.
+func (l *Limit) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
 	defer l.gate.Leave(t)
 	if l.reached.Load() {
 		return flow.End, nil

@@ -1,9 +1,9 @@
 package route
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
-	"strconv"
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -39,9 +39,13 @@ func appendLetter(out []byte, t *flow.Task, r flow.Reject) []byte {
 		return append(append(out, r.Row...), '}')
 	}
 	record := t.Decoder.Record(r.Record)
-	out = rawjson.AppendString(append(out, `,"source":`...), []byte(record.File))
-	out = strconv.AppendInt(append(out, `,"position":{"line":`...), record.Line, 10)
-	out = appendBytes(append(out, '}'), "record", record.Text)
+	out = rawjson.AppendString(append(out, `,"source":`...), []byte(cmp.Or(record.File, record.Topic)))
+	if record.File == "" {
+		out = fmt.Appendf(out, `,"position":{"partition":%d,"offset":%d}`, record.Partition, record.Offset)
+	} else {
+		out = fmt.Appendf(out, `,"position":{"line":%d}`, record.Line)
+	}
+	out = appendBytes(out, "record", record.Text)
 	if record.Key != nil {
 		out = appendBytes(out, "key", record.Key)
 	}

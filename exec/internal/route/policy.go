@@ -15,7 +15,7 @@ import (
 
 // A RecordError is the bad or late record that stopped a job.
 type RecordError struct {
-	Place   string // "file:line"; empty if the row comes from no one record
+	Place   string // "file:line", or its topic, partition and offset; empty if the row comes from no one record
 	Message string
 	Late    bool
 }
@@ -80,6 +80,9 @@ func (p *Policies) settle(t *flow.Task) error {
 	rejects = slices.CompactFunc(rejects, func(a, b flow.Reject) bool { return a.Record == b.Record && a.Record != flow.NoRecord })
 	for _, r := range rejects {
 		policy := p.of(r)
+		if policy.Action != plan.Fail && r.Record != flow.NoRecord && t.Decoder.Record(r.Record).Seen {
+			continue
+		}
 		if policy.Count.Add(1) == 1 {
 			policy.first = describe(t, r)
 		}
@@ -106,8 +109,7 @@ func describe(t *flow.Task, r flow.Reject) *RecordError {
 	e := &RecordError{Place: r.Fault.At, Message: r.Fault.Message, Late: r.Late}
 	switch {
 	case r.Record != flow.NoRecord:
-		record := t.Decoder.Record(r.Record)
-		e.Place, e.Message = fmt.Sprintf("%s:%d", record.File, record.Line), cause(r.Fault)
+		e.Place, e.Message = t.Decoder.Record(r.Record).Place(), cause(r.Fault)
 	case e.Place == "" && len(r.Row) > len("{}"):
 		const shown = 200
 		e.Message += fmt.Sprintf(", in the row %.*s", shown, r.Row)

@@ -1,6 +1,7 @@
 package scan
 
 import (
+	"errors"
 	"math"
 	"time"
 
@@ -63,9 +64,7 @@ func (f *Feed) peek(c *pipe.Chunk) int64 {
 		k.decoder = f.records.NewDecoder([]plan.Field{k.Field})
 	}
 	k.arena.Reset()
-	head := *c
-	head.Data = c.Data[:c.First]
-	if len(k.decoder.Load(&head, &k.arena).Origin) == 0 {
+	if len(k.decoder.Load(c.Head(), &k.arena).Origin) == 0 {
 		return noTime
 	}
 	times := k.decoder.Column(0, k.arena.All(1))
@@ -75,25 +74,81 @@ func (f *Feed) peek(c *pipe.Chunk) int64 {
 	return times.Ints[0]
 }
 
+// idleness is how long a partition has been found without records.
+type idleness struct {
+	length time.Duration
+	seen   time.Time
+	told   bool
+}
+
+// isNews notes that the partition has no record now, and reports whether a task
+// should tell that it is idle. Long gaps between two looks count for little: a
+// process that was frozen knows nothing of what came meanwhile.
+func (i *idleness) isNews(k *timekeeper) bool {
+	now := time.Now()
+	if !i.seen.IsZero() {
+		i.length += min(now.Sub(i.seen), time.Second)
+	}
+	i.seen = now
+	news := i.length >= k.IdleTimeout && (!i.told || k.FollowClock)
+	i.told = i.told || news
+	return news
+}
+
 // advance takes a task's news into its partition, and notes each source's
-// watermark: the least of its partitions'. It runs at the clock's turnstile.
+// watermark: the least of its partitions', leaving out the idle ones. It runs at
+// the clock's turnstile.
 func (r *Reader) advance(l *load, latest int64) {
 	if p := l.from; p != nil {
-		l.before = p.latest
-		p.latest, p.ended = max(p.latest, latest), l.err != nil
+		l.before, p.latest = p.latest, max(p.latest, latest)
+		p.idle = errors.Is(l.err, pipe.ErrIdle)
+		p.ended = l.err != nil && !p.idle
 	}
+	active := flow.End
+	var idle []*Feed
 	for i, f := range r.feeds {
-		if f.time == nil || !f.time.Watermark {
+		if !f.hasWatermark() || l.watermarks[i] == flow.End {
 			continue
 		}
-		least := flow.End
-		for _, p := range f.partitions {
-			if !p.ended {
-				least = min(least, flow.Watermark(p.latest))
-			}
+		if watermark, allIdle := f.watermark(); allIdle {
+			idle = append(idle, f)
+		} else {
+			l.watermarks[i], active = watermark, min(active, watermark)
 		}
-		l.watermarks[i] = least.Add(-f.time.Delay.Microseconds())
 	}
+	// A source that is wholly idle goes along with the others. With none to follow
+	// it keeps Beginning, and the operators keep the watermark that they have.
+	for _, f := range idle {
+		if active != flow.End {
+			l.watermarks[f.index] = active
+		} else if f.time.FollowClock {
+			l.watermarks[f.index] = flow.Watermark(time.Now().Add(-f.time.Delay).UnixMicro())
+		}
+	}
+	for _, f := range idle {
+		active = min(active, l.watermarks[f.index])
+	}
+	if active != flow.End {
+		r.watermark.Store(max(r.watermark.Load(), int64(active)))
+	}
+}
+
+// watermark returns the least watermark of the partitions that are not idle, if there are any.
+func (f *Feed) watermark() (least flow.Watermark, allIdle bool) {
+	least = flow.End
+	for _, p := range f.partitions {
+		switch {
+		case p.ended:
+		case p.idle:
+			allIdle = true
+		default:
+			least = min(least, flow.Watermark(p.latest))
+		}
+	}
+	if least == flow.End {
+		return flow.Beginning, allIdle // with no partition at all, it waits for one
+	}
+	return least.Add(-f.time.Delay.Microseconds()), false
 }
 
 // watermarksBefore returns, for each row, its partition's watermark just before it.

@@ -10,7 +10,7 @@ import (
 type load struct {
 	from  *partition // nil in the first task
 	chunk pipe.Chunk
-	err   error // io.EOF, or why the partition cannot be read; then there is no chunk
+	err   error // io.EOF, pipe.ErrIdle, or why the partition cannot be read; then there is no chunk
 
 	pipe.Loaded
 	sel        []int32     // the rows that are not bad

@@ -7,117 +7,96 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/pipe"
 	"github.com/streamsql/streamsql/internal/plan"
 )
 
-// A Reader deals out the chunks of some sources as one sequence of tasks. The
-// sequence depends only on the data, never on the workers or their speed.
+// A Reader deals out the chunks of some sources as one sequence of tasks. On
+// input that ends, the sequence depends only on the data, never on the workers or their speed.
 type Reader struct {
-	feeds []*Feed
-	loads []load          // by worker
-	clock *flow.Turnstile // nil unless a source has a watermark
+	feeds     []*Feed
+	loads     []load          // by worker
+	clock     *flow.Turnstile // nil unless a source has a watermark
+	watermark atomic.Int64    // the least of those sources'
 
 	mu     sync.Mutex   // held while a chunk is read, so that tickets follow the input
 	open   []*partition // those that have not ended, in the order in which to read them
 	ticket int64
 }
 
-// A Feed is one reading of a source, which all its scans share.
-type Feed struct {
-	Source *plan.Source
-	Rows   atomic.Int64
-	Bytes  atomic.Int64
-
-	index      int
-	records    pipe.Source
-	fields     []plan.Field
-	decoders   []pipe.Decoder // by worker
-	partitions []*partition
-	unended    int          // partitions, as of the last ticket dealt
-	scans      atomic.Int32 // those that still want rows
-	time       *timekeeper  // nil unless the job uses the source's event time
-}
-
-type partition struct {
-	pipe.Partition
-	feed *Feed
-	idle bool
-
-	// estimate is about how far in event time the dealing has come.
-	estimate int64
-	// These belong to the clock's turnstile.
-	latest int64
-	ended  bool
-}
-
 // NewReader returns a reader with no sources.
-func NewReader(workers int) *Reader { return &Reader{loads: make([]load, workers)} }
+func NewReader(workers int) *Reader {
+	r := &Reader{loads: make([]load, workers)}
+	r.watermark.Store(int64(flow.Beginning))
+	return r
+}
 
 // Feeds returns the reader's feeds.
 func (r *Reader) Feeds() []*Feed { return r.feeds }
 
-// Feed returns the feed of a source, and opens it the first time. Unless their
-// watermarks say otherwise, sources are read in the order first asked for.
-func (r *Reader) Feed(source *plan.Source, open func(*plan.Source) (pipe.Source, error)) (*Feed, error) {
-	if i := slices.IndexFunc(r.feeds, func(f *Feed) bool { return f.Source == source }); i >= 0 {
-		return r.feeds[i], nil
-	}
-	records, err := open(source)
-	if err != nil {
-		return nil, err
-	}
-	f := &Feed{Source: source, index: len(r.feeds), records: records}
-	for _, p := range records.Partitions() {
-		f.partitions = append(f.partitions, &partition{Partition: p, feed: f, estimate: noTime, latest: noTime})
-	}
-	f.unended = len(f.partitions)
-	r.feeds, r.open = append(r.feeds, f), append(r.open, f.partitions...)
-	return f, nil
-}
-
-// field returns the index of a field among those that the feed decodes.
-func (f *Feed) field(field plan.Field) int {
-	i := slices.IndexFunc(f.fields, field.Same)
+// Feed returns the feed of a source. Unless their watermarks say otherwise,
+// sources are read in the order first asked for.
+func (r *Reader) Feed(source *plan.Source) *Feed {
+	i := slices.IndexFunc(r.feeds, func(f *Feed) bool { return f.Source == source })
 	if i < 0 {
-		i, f.fields = len(f.fields), append(f.fields, field)
+		i = len(r.feeds)
+		r.feeds = append(r.feeds, &Feed{Source: source, index: i, decoders: make([]pipe.Decoder, len(r.loads))})
 	}
-	return i
+	return r.feeds[i]
 }
 
-// Warnings returns what the user should know about the records that were read.
-func (f *Feed) Warnings() []string { return f.records.Warnings() }
-
-// Prepare readies the reader, once all its scans have been made.
-func (r *Reader) Prepare(line *flow.Line) {
-	for _, f := range r.feeds {
-		if t := f.Source.Time; t != nil {
-			f.time = &timekeeper{SourceTime: t, field: f.field(t.Field)}
-			if t.Watermark && r.clock == nil {
-				r.clock = line.NewTurnstile()
-			}
-		}
-		f.decoders = make([]pipe.Decoder, len(r.loads))
-	}
+// Open opens the sources, once all the scans have been made. The ledger, which
+// may be nil, is for the event times that they have reached.
+func (r *Reader) Open(line *flow.Line, open func(*plan.Source) (pipe.Source, error), ledger *checkpoint.Ledger) error {
 	for i := range r.loads {
 		r.loads[i].watermarks = make([]flow.Watermark, len(r.feeds))
 	}
+	kept := 0
+	for _, f := range r.feeds {
+		var own *checkpoint.Ledger
+		if f.FillsState {
+			own, kept = ledger.Sub(strconv.Itoa(kept)), kept+1
+		}
+		if err := f.open(open, own); err != nil {
+			return err
+		}
+		if f.hasWatermark() && r.clock == nil {
+			r.clock = line.NewTurnstile()
+		}
+		r.open = append(r.open, f.discover()...)
+	}
+	return nil
 }
 
-// Wake gives idle partitions another chance. No task may be running.
+// Wake finds new partitions, and gives idle ones another chance. No task may be running.
 func (r *Reader) Wake() {
+	for _, f := range r.feeds {
+		r.open = append(r.open, f.discover()...)
+	}
 	for _, p := range r.open {
-		p.idle = false
+		p.waiting = false
 	}
 }
 
-// Next makes t the next task, and reports false if every partition has ended or
-// is idle. The first task has no chunk, so that even a job with no input has one.
-// Whoever gets a task must call Load, and then finish the task on its line.
+// Save puts the event times that the sources have reached in the ledger. No task may be running.
+func (r *Reader) Save() {
+	for _, f := range r.feeds {
+		f.save()
+	}
+}
+
+// Watermark returns the least watermark of the sources that have one. It is safe to call at any time.
+func (r *Reader) Watermark() flow.Watermark { return flow.Watermark(r.watermark.Load()) }
+
+// Next makes t the next task. It reports false if every partition has ended or is
+// idle, or if ctx is done. The first task has no chunk, so that even a job with no
+// input has one. Whoever gets a task must call Load, and then finish it on its line.
 func (r *Reader) Next(ctx context.Context, t *flow.Task) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -134,7 +113,7 @@ func (r *Reader) Next(ctx context.Context, t *flow.Task) bool {
 	r.ticket++
 	for i, f := range r.feeds {
 		l.watermarks[i] = flow.Beginning
-		if f.unended == 0 {
+		if f.hasEnded() {
 			l.watermarks[i] = flow.End
 		}
 	}
@@ -146,7 +125,7 @@ func (r *Reader) Next(ctx context.Context, t *flow.Task) bool {
 func (r *Reader) pick() *partition {
 	var least *partition
 	for _, p := range r.open {
-		if !p.idle && (least == nil || p.estimate < least.estimate) {
+		if !p.waiting && (least == nil || p.estimate < least.estimate) {
 			if least = p; p.estimate == noTime {
 				break
 			}
@@ -155,30 +134,46 @@ func (r *Reader) pick() *partition {
 	return least
 }
 
-// read fills l with the partition's next chunk, or with the news of its end.
+// read fills l with the partition's next chunk, or with the news that it has
+// ended or has been idle for long. It leaves l empty if there is nothing to tell.
 func (r *Reader) read(ctx context.Context, p *partition, l *load) {
 	f := p.feed
 	err := io.EOF
 	if f.scans.Load() > 0 {
 		err = p.Next(ctx, &l.chunk)
 	}
+	if err == nil && f.closed.Value() != 0 {
+		err = f.reopened()
+	}
 	switch {
 	case err == nil:
-		f.Bytes.Add(int64(len(l.chunk.Data)))
-		if f.time != nil && f.time.Watermark && len(r.open) > 1 {
+		f.Bytes.Add(int64(l.chunk.Size()))
+		p.idleness = idleness{}
+		if f.hasWatermark() && len(r.open) > 1 {
 			p.estimate = max(p.estimate, f.peek(&l.chunk))
 		}
-	case errors.Is(err, pipe.ErrIdle) || ctx.Err() != nil:
-		p.idle = true
+		if len(l.chunk.Messages) > 0 {
+			// A topic's partitions take turns, or one with a backlog would starve the rest.
+			r.open = append(without(r.open, p), p)
+		}
+	case errors.Is(err, pipe.ErrIdle):
+		if p.waiting = true; !f.hasWatermark() || !f.live || !p.idleness.isNews(f.time) {
+			return
+		}
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return
 	default:
-		r.open = slices.DeleteFunc(r.open, func(other *partition) bool { return other == p })
+		r.open = without(r.open, p)
 		f.unended--
 		if closing := p.Close(); closing != nil && errors.Is(err, io.EOF) {
 			err = closing
 		}
 	}
 	l.from, l.err = p, err
+}
+
+func without(partitions []*partition, p *partition) []*partition {
+	return slices.DeleteFunc(partitions, func(other *partition) bool { return other == p })
 }
 
 // Close releases the partitions that were not read to their end.

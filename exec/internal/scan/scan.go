@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/pipe"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vec"
 )
@@ -61,6 +62,9 @@ func (r *Reader) NewScan(feed *Feed, node *plan.Scan, conditions []plan.Conditio
 	return s
 }
 
+// Feed returns what the scan reads.
+func (s *Scan) Feed() *Feed { return s.feed }
+
 // Retire says that no more rows are wanted. A source is read no further once
 // all its scans have retired.
 func (s *Scan) Retire() { s.retire() }
@@ -70,7 +74,7 @@ func (s *Scan) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
 	l := &s.reader.loads[t.Worker]
 	watermark := l.watermarks[s.feed.index]
 	switch {
-	case l.from == nil || l.from.feed != s.feed || errors.Is(l.err, io.EOF):
+	case l.from == nil || l.from.feed != s.feed || errors.Is(l.err, io.EOF) || errors.Is(l.err, pipe.ErrIdle):
 		return watermark, nil
 	case l.err != nil:
 		return watermark, l.err

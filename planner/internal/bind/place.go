@@ -62,7 +62,7 @@ func (o *options) place(owner diag.Span, d direction) (place plan.Place, compute
 	}
 	o.format(&place)
 	o.csvOptions(&place)
-	o.kafkaOptions(place)
+	o.kafkaOptions(&place)
 	if d == reading {
 		o.readOptions(&place)
 	}
@@ -178,11 +178,7 @@ func (o *options) csvOptions(p *plan.Place) {
 	}
 }
 
-// kafkaOptions checks the options that only a broker would act on.
-func (o *options) kafkaOptions(p plan.Place) {
-	o.text("brokers")
-	o.duration("idle_timeout", 0)
-	o.flag("follow_clock", false)
+func (o *options) kafkaOptions(p *plan.Place) {
 	if p.Kind == plan.File {
 		for _, option := range []string{"brokers", "start"} {
 			if o.has(option) {
@@ -191,16 +187,25 @@ func (o *options) kafkaOptions(p plan.Place) {
 		}
 		return
 	}
+	p.Brokers, _ = o.text("brokers")
 	start, ok := o.text("start")
 	if !ok || strings.EqualFold(start.Value, "earliest") {
 		return
 	}
-	_, _, notInterval := convert.ParseInterval(start.Value)
-	_, notTimestamp := castConstant(plan.StringOf(start.Value), types.Of(types.Timestamp), false)
+	ago, kind, notInterval := convert.ParseInterval(start.Value)
+	at, notTimestamp := castConstant(plan.StringOf(start.Value), timestampType, false)
 	switch {
-	case !strings.EqualFold(start.Value, "latest") && notInterval != nil && notTimestamp != nil:
+	case strings.EqualFold(start.Value, "latest"):
+		p.Start.Latest = true
+	case notTimestamp == nil:
+		p.Start.At = time.UnixMicro(at.Value.Ints[0])
+	case notInterval == nil && kind.Kind == types.Interval && ago < 0 && -ago <= maxIntervalMicros:
+		p.Start.Ago = time.Duration(-ago) * time.Microsecond
+	default:
 		o.refuse("start", "it is 'earliest', 'latest', a timestamp, or a time ago such as '-15m'", "%q is not a value for the option start", start.Shown)
-	case o.TopicsEnd:
+		return
+	}
+	if o.TopicsEnd {
 		o.warn(o.byName["start"].At, "", "with --local the option start has no effect: the topic's file is read from its first line")
 	}
 }

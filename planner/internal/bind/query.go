@@ -74,7 +74,7 @@ func (b *binder) needStream(r *relation, at diag.Span) bool {
 
 func (b *binder) orderBy(r *relation, items []ast.OrderItem) {
 	if !plan.Ends(r.node) {
-		b.fail(items[0].At, "read a file, run with --local, or take a LIMIT in a subquery first", "ORDER BY needs input that ends, and a topic does not")
+		b.fail(items[0].At, "read a file, run with --local, or take a LIMIT in a subquery first", "ORDER BY needs input that ends, and a topic or a followed file does not")
 	}
 	sort := &plan.Sort{Input: r.node}
 	for _, item := range items {

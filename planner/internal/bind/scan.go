@@ -70,7 +70,7 @@ func (b *binder) scanOf(def *sourceDef, key sourceKey, alias string) *relation {
 	if b.read[key] == nil {
 		b.read[key] = &plan.Source{
 			Name: def.name, Place: def.place, Declared: def.columnNames(), Open: def.open,
-			Ends: def.place.Kind == plan.File || b.TopicsEnd,
+			Ends: b.ends(def.place),
 		}
 	}
 	s := &scanner{binder: b, def: def, scan: &plan.Scan{Source: b.read[key], Alias: alias}, columns: make(map[scanKey]*plan.Column)}
@@ -98,6 +98,13 @@ func (b *binder) scanOf(def *sourceDef, key sourceKey, alias string) *relation {
 		r.open = &openRow{field: s.undeclared, row: s.wholeRow}
 	}
 	return r
+}
+
+func (s *script) ends(p plan.Place) bool {
+	if p.Kind == plan.File && p.Name.Value == "-" {
+		return true
+	}
+	return !s.Follow && (p.Kind == plan.File || s.TopicsEnd)
 }
 
 func (s *scanner) declared(i int) plan.Field {
@@ -158,6 +165,7 @@ func (s *scanner) wholeRow() plan.Expr {
 func (s *scanner) useTime() *plan.Column {
 	s.scan.Source.Time = &plan.SourceTime{
 		Field: s.declared(s.def.time), Watermark: s.def.watermark, Delay: s.def.delay, MaxFuture: s.def.maxFuture,
+		IdleTimeout: s.def.idleTimeout, FollowClock: s.def.followClock,
 	}
 	if !s.def.watermark {
 		return nil

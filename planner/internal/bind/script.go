@@ -26,6 +26,8 @@ type Options struct {
 	ReadFile   func(path string) ([]byte, error)
 	TopicsEnd  bool
 	Unnamed    bool
+	Follow     bool
+	Durable    bool
 }
 
 // A script is the state that lasts from one statement to the next.
@@ -86,7 +88,10 @@ func (s *script) statement(statement ast.Statement) {
 	case *ast.CreatePipeline:
 		s.pipeline(st)
 	case *ast.Job:
-		s.tasks = append(s.tasks, s.job(st, "", !s.Unnamed))
+		if s.Durable {
+			s.fail(sourceSpan(st.Query), "write CREATE PIPELINE name AS in front of it", "with --state a job must be a PIPELINE, since its progress is kept under its name")
+		}
+		s.tasks = append(s.tasks, s.job(st, "", !s.Unnamed && !s.Durable))
 	case *ast.Explain:
 		s.tasks = append(s.tasks, &plan.Explain{Job: s.job(st.Job, "", false), Analyze: st.Analyze})
 	case *ast.Describe:

@@ -24,6 +24,9 @@ type sourceDef struct {
 	watermark bool
 	delay     time.Duration
 	maxFuture time.Duration
+
+	idleTimeout time.Duration
+	followClock bool
 }
 
 // declareSource returns nil if nothing can be known of the source.
@@ -58,6 +61,7 @@ func (s *script) inlineSource(p *ast.Place) *sourceDef {
 func (s *script) sourceDef(list []ast.Option, schema *ast.Schema, owner diag.Span) *sourceDef {
 	o := s.options(list, reading)
 	def := &sourceDef{open: schema == nil || schema.Open, time: -1, maxFuture: o.duration("max_future", time.Hour)}
+	def.idleTimeout, def.followClock = o.duration("idle_timeout", 30*time.Second), o.flag("follow_clock", false)
 	def.place, _ = o.place(owner, reading)
 	if schema != nil {
 		def.columns = s.columnDefs(schema)
