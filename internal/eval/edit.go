@@ -67,7 +67,7 @@ func (e *edited) grow(f *forest, b *vec.Batch, sel []int32) []*node {
 	for i := range e.edits {
 		rows := buffer
 		for _, row := range sel {
-			if roots[row].isObject() {
+			if root := roots[row]; root.fault == nil && !root.isNull() {
 				rows = append(rows, row)
 			}
 		}
@@ -121,7 +121,11 @@ func (e *edit) apply(f *forest, b *vec.Batch, roots []*node, rows []int32) {
 			for _, p := range e.paths {
 				f.markKept(roots[row], p, mark)
 			}
-			f.sweep(roots[row], mark)
+			if roots[row].mark < mark {
+				roots[row].value = jsonNull // a scalar holds nothing that was asked for
+			} else {
+				f.sweep(roots[row], mark)
+			}
 		}
 	case plan.RenameFields:
 		mark := f.marks(len(e.paths))
@@ -141,6 +145,9 @@ func (e *edit) place(f *forest, root *node, p path) *node {
 			return nil
 		case at.isNull():
 			at.value = emptyObject
+		case !at.isObject() && at == root:
+			root.fault = vec.Faultf(`cannot set field "%s" in %s`, diag.Printable(e.target), describe(at.value))
+			return nil
 		case !at.isObject():
 			root.fault = vec.Faultf(`cannot set field "%s": "%s" is %s, not an object`,
 				diag.Printable(e.target), diag.Printable(string(at.key)), describe(at.value))
@@ -233,6 +240,9 @@ func (e *edit) mapFields(f *forest, roots []*node, rows []int32) {
 	for _, row := range rows {
 		if len(e.paths) > 0 {
 			f.reach(roots[row], e.paths[0], gather)
+			continue
+		}
+		if !roots[row].isObject() {
 			continue
 		}
 		f.open(roots[row])

@@ -129,9 +129,13 @@ func TestEdits(t *testing.T) {
 			t.Errorf("%s:\n got %s\nwant %s", in, got, want)
 		}
 	}
-	for _, other := range list(`null 5 [{"a":1}] !bad`) {
+	for _, other := range list(`null !bad`) {
 		check(other, other, drop("a"), set("b", nine))
 	}
+	check(`5`, `5`, drop("a"), rename("a", "b", plan.UpperCase), mapped(rows, fn.ToInt, ""))
+	check(`5`, `null`, keep("a"))
+	check(`5`, `!cannot set field "b" in a number`, set("b", nine))
+	check(`[{"a":1,"b":"2","c":3},4]`, `[{"d":2}]`, drop("a"), mapped(rows, fn.ToInt, "b"), rename("b", "d", ""), keep("a d"))
 	check(`{"a":1,"b":2,"c":3}`, `{"b":2,"c":3}`, when("true", drop("a")), when("false", drop("b")), when("null", drop("c")))
 	check(`{"a":1}`, "!when", when("!when", drop("z")))
 

@@ -40,7 +40,7 @@ func (e *edit) renameFields(f *forest, root *node, first int32) {
 			}
 		}
 	}
-	if e.rest != plan.AsWritten {
+	if e.rest != plan.AsWritten && root.isObject() {
 		f.respell(root, e.rest, first)
 	}
 }

@@ -59,7 +59,8 @@ type Part struct {
 	Replaces bool
 }
 
-// Edited is the object X after some edits. If X is NULL or no object, it is X.
+// Edited is X after some edits. NULL stays NULL. An array or a scalar is treated
+// as it would be further along a path, so KeepFields leaves NULL of a scalar.
 type Edited struct {
 	T     types.Type // JSON, or the STRUCT or MAP that the edits are known to leave
 	X     Expr

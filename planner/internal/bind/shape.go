@@ -158,9 +158,6 @@ func (sh *shape) valueAt(path plan.Path) plan.Expr {
 		return plan.NullOf(jsonType) // only its type matters, since the edit is listed
 	}
 	for _, name := range path[1:] {
-		if value != nil && value.Type().Kind == types.Array {
-			return plan.NullOf(jsonType)
-		}
 		value = sh.member(operand{expr: value}, identOf(name))
 	}
 	return value

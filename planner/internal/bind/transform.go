@@ -51,7 +51,7 @@ func (st *stage) applyTransform(t transform, n int, when plan.Expr) bool {
 		}
 	case copyField:
 		for _, arg := range t.Args {
-			if !st.checkField(*arg.Path, n) || !st.checkTarget(*arg.As) {
+			if !st.checkField(*arg.Path, n) || !st.checkCopied(*arg.Path) || !st.checkTarget(*arg.As) {
 				return false
 			}
 			st.edit(plan.Edit{Op: plan.CopyField, When: when, Paths: []plan.Path{pathOf(*arg.Path)}, To: []plan.Path{pathOf(*arg.As)}}, nil)
@@ -222,6 +222,18 @@ func (st *stage) checkRespelled(path ast.Path, n int) {
 		st.warn(head.At, "name it as the input spells it; declare it as a column to silence this",
 			"%s runs before names become snake_case, so it drops only a field that is already spelled %q", dropFields, head.Name)
 	}
+}
+
+// checkCopied refuses a path through a declared array, which has no one value to copy.
+func (st *stage) checkCopied(path ast.Path) bool {
+	for depth := 1; depth < len(path.Parts); depth++ {
+		parent := ast.Path{Parts: path.Parts[:depth]}
+		if value := st.valueAt(pathOf(parent)); value != nil && value.Type().Kind == types.Array {
+			st.fail(path.At, "pick an element in the query, with [1]", "%s cannot take %s from the array %s", copyField, path, parent)
+			return false
+		}
+	}
+	return true
 }
 
 // checkTarget checks the parent of a nested field that is about to be set.
