@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -29,22 +27,10 @@ const (
 func main() {
 	// A closed pipe must come back as an error, or it would kill the process before it has cleaned up.
 	signal.Ignore(syscall.SIGPIPE)
-	ballast := tuneCollector()
-	status := run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)
-	runtime.KeepAlive(ballast)
-	os.Exit(status)
-}
-
-// tuneCollector keeps the heap near what is live, so that --memory means what it
-// says. State has few pointers, so collecting it often costs little. The ballast
-// spares a small heap from being collected all the time; its pages are never touched.
-func tuneCollector() (ballast []byte) {
-	if os.Getenv("GOGC") != "" {
-		return nil
+	if os.Getenv("GOGC") == "" {
+		time.AfterFunc(paceEvery, paceCollector)
 	}
-	defer debug.SetGCPercent(30)
-	debug.SetGCPercent(-1) // the ballast alone would start a collection
-	return make([]byte, 32<<20)
+	os.Exit(run(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 }
 
 // An app is one use of the command.
