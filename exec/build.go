@@ -55,6 +55,7 @@ type builder struct {
 	*Job
 	line  *line
 	scans []*scan.Scan
+	paced []*plan.Sort
 	err   error // the first source that would not open; the operators are then useless
 }
 
@@ -101,8 +102,12 @@ func (b *builder) node(n plan.Node, needed []*plan.Column) flow.Operator {
 	case *plan.Sort:
 		sort := order.New(n, b.node(n.Input, below), from(n.Input, needed), &b.line.Line, b.env.State)
 		m.Operator, b.closers = sort, append(b.closers, sort)
+		if slices.Contains(b.paced, n) {
+			m.Operator = relay.Singly(sort, from(n.Input, needed))
+		}
 	case *plan.Limit:
 		first := len(b.scans)
+		b.pace(n.Input, false)
 		input := b.node(n.Input, needed)
 		scans := slices.Clone(b.scans[first:])
 		m.Operator = relay.Limit(n.Count, input, &b.line.Line, func() {
@@ -112,6 +117,24 @@ func (b *builder) node(n plan.Node, needed []*plan.Column) flow.Operator {
 		})
 	}
 	return m
+}
+
+// pace notes the sorts under a limit whose rows could be found bad on their way to it.
+func (b *builder) pace(n plan.Node, mayReject bool) {
+	switch n := n.(type) {
+	case *plan.Sort:
+		if mayReject {
+			b.paced = append(b.paced, n)
+		}
+	case *plan.Filter, *plan.Unnest:
+		b.pace(*n.Inputs()[0], true)
+	case *plan.Lookup:
+		b.pace(n.Input, mayReject || !n.Enrich)
+	case *plan.Project, *plan.Limit, *plan.Union:
+		for _, input := range n.Inputs() {
+			b.pace(*input, mayReject)
+		}
+	}
 }
 
 func (b *builder) scan(n *plan.Scan, conditions []plan.Condition, needed []*plan.Column, m *meter) flow.Operator {

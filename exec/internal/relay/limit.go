@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
@@ -28,6 +29,31 @@ func Limit(count int64, input flow.Operator, line *flow.Line, retire func()) flo
 		l.reach()
 	}
 	return l
+}
+
+type singly struct {
+	input flow.Operator
+	carry []int
+}
+
+// Singly hands on the columns in carry, one row at a time. A limit cannot tell
+// which bad rows came after its last once they have no record, so they must not
+// reach the steps between.
+func Singly(input flow.Operator, carry []*plan.Column) flow.Operator {
+	return &singly{input: input, carry: idsOf(carry)}
+}
+
+func (s *singly) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	return s.input.Run(t, func(b *vec.Batch) error {
+		for i := range b.Sel {
+			mark := t.Arena.Mark()
+			err := emit(t.Arena.Repeat(b, s.carry, b.Sel[i:i+1]))
+			if t.Arena.Release(mark); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
 
 func (l *limit) reach() {
