@@ -302,18 +302,19 @@ func (n *name) matches(key []byte) bool {
 	return bytes.EqualFold(key, n.key)
 }
 
-// pick returns the member that n picks in an open object, or nil. Of a repeated
-// name that is the last.
+// pick returns the member that n picks in an open object, or nil. Of several that
+// match equally well that is the last, as it is for the decoders.
 func (n *name) pick(object *node) *node {
-	if found := lastNamed(object, n.key); found != nil || n.exact {
+	found := lastNamed(object, n.key)
+	if found != nil || n.exact {
 		return found
 	}
 	for m := range object.children() {
 		if n.matches(m.key) {
-			return lastNamed(object, m.key)
+			found = m
 		}
 	}
-	return nil
+	return found
 }
 
 func lastNamed(object *node, key []byte) (found *node) {
