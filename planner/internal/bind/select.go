@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -202,12 +203,29 @@ func (s *selection) openRow() plan.Expr {
 func (s *selection) openField(id ast.Ident) plan.Expr {
 	open := slices.DeleteFunc(slices.Clone(s.entries), func(e *entry) bool { return e.open == nil })
 	if len(open) == 1 {
-		return open[0].open.field(id)
+		return s.ownOrYielded(open[0], id)
 	}
 	if s.spoiled() {
 		return plan.NullOf(jsonType)
 	}
 	return s.member(operand{expr: s.openRow(), at: id.At}, id)
+}
+
+// ownOrYielded finds a field of the one open source. That may be one which gave
+// way to a declared column, and so has the source's alias in front.
+func (s *selection) ownOrYielded(source *entry, id ast.Ident) plan.Expr {
+	own := source.open.field(id)
+	i := slices.IndexFunc(s.entries, func(e *entry) bool {
+		return e.open == nil && !e.inside && e.replaces == nil && id.Matches(source.prefix+"_"+e.name)
+	})
+	if i < 0 {
+		return own
+	}
+	yielded := source.open.field(ast.Ident{Name: s.entries[i].name, Quoted: true})
+	if own == nil || yielded == nil {
+		return cmp.Or(own, yielded)
+	}
+	return &plan.Coalesce{Operands: []plan.Expr{s.convert(operand{expr: own}, jsonType), s.convert(operand{expr: yielded}, jsonType)}}
 }
 
 func (s *selection) spoiled() bool {
