@@ -66,7 +66,7 @@ func (b *binder) checkUnused(ctes []*cte) {
 func (b *binder) needStream(r *relation, at diag.Span) bool {
 	if r.table != nil && !r.broken {
 		b.unavailable(at, "a query that follows the changes of the table "+r.table.name,
-			"a table can be looked up or joined by a stream; to read each of its records as a row, declare it as a STREAM")
+			"start FROM with a stream, and look up or join the table; to read each of its records as a row, declare it as a STREAM")
 		r.broken = true
 	}
 	return !r.broken
