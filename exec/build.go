@@ -95,6 +95,7 @@ type builder struct {
 	*Job
 	line  *line
 	scans []*scan.Scan
+	paced []*plan.Sort
 }
 
 func (j *Job) newBuilder() *builder {
@@ -151,11 +152,15 @@ func (b *builder) sort(n *plan.Sort, needed, below []*plan.Column) flow.Operator
 	id := b.identify(n, "ORDER BY", stored)
 	op := order.New(n, b.node(n.Input, below), stored, &b.line.Line, b.env.State)
 	b.closers, b.keepers = append(b.closers, op), append(b.keepers, keeper{op, id})
+	if slices.Contains(b.paced, n) {
+		return relay.Singly(op, stored)
+	}
 	return op
 }
 
 func (b *builder) limit(n *plan.Limit, needed []*plan.Column) flow.Operator {
 	first := len(b.scans)
+	b.pace(n.Input, false)
 	input := b.node(n.Input, needed)
 	scans := slices.Clone(b.scans[first:])
 	op := relay.NewLimit(n.Count, input, &b.line.Line, func() {
@@ -165,6 +170,24 @@ func (b *builder) limit(n *plan.Limit, needed []*plan.Column) flow.Operator {
 	})
 	b.keepers = append(b.keepers, keeper{op, b.identify(n, "LIMIT")})
 	return op
+}
+
+// pace notes the sorts under a limit whose rows could be found bad on their way to it.
+func (b *builder) pace(n plan.Node, mayReject bool) {
+	switch n := n.(type) {
+	case *plan.Sort:
+		if mayReject {
+			b.paced = append(b.paced, n)
+		}
+	case *plan.Filter, *plan.Unnest:
+		b.pace(*n.Inputs()[0], true)
+	case *plan.Lookup:
+		b.pace(n.Input, mayReject || !n.Enrich)
+	case *plan.Project, *plan.Limit, *plan.Union:
+		for _, input := range n.Inputs() {
+			b.pace(*input, mayReject)
+		}
+	}
 }
 
 func (b *builder) scan(n *plan.Scan, conditions []plan.Condition, needed []*plan.Column, m *meter) flow.Operator {
