@@ -8,86 +8,59 @@ import (
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
-	"github.com/dustin/go-humanize"
-)
 
-// Badger maps its files into memory, so a full disk is a SIGBUS, not an error.
-// We stop while there is room for its logs and for a compaction of what it holds.
-const (
-	roomForLogs       = 96 << 20
-	roomForCompaction = 512 << 20
+	"github.com/streamsql/streamsql/internal/disk"
 )
-
-// tableSize is that of Badger's memtables, and of its files on every level. It is
-// small because Badger may hold dozens of buffers of twice this size.
-const tableSize = 4 << 20
 
 const wayOut = "raise --memory, or set TMPDIR to a folder"
 
-// A disk is a Badger database in a temporary folder. It runs in managed mode, so
+// A database is Badger in a temporary folder. It runs in managed mode, so
 // we choose the versions: each batch has the next, and reads see the latest.
-type disk struct {
+type database struct {
 	db        *badger.DB
 	dir       string
-	freeSpace func(dir string) (int64, bool)
+	freeSpace disk.Gauge
 
 	version atomic.Uint64
 	spaces  atomic.Uint32
 	written atomic.Int64
 }
 
-func openDisk(tempDir string, freeSpace func(string) (int64, bool)) (*disk, error) {
+func openDisk(tempDir string, freeSpace disk.Gauge) (*database, error) {
 	dir, err := os.MkdirTemp(cmp.Or(tempDir, os.TempDir()), "streamsql-state-")
 	if err != nil {
 		return nil, fmt.Errorf("state has outgrown its memory and cannot go to disk: %w; %s that can be written", err, wayOut)
 	}
-	d := &disk{dir: dir, freeSpace: freeSpace}
+	d := &database{dir: dir, freeSpace: freeSpace}
 	if err := d.checkRoom(0); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	o := badger.DefaultOptions(dir).
-		WithLogger(nil).
-		WithMetricsEnabled(false).
-		WithDetectConflicts(false).
-		WithMemTableSize(tableSize).
-		WithBaseTableSize(tableSize).
-		WithBaseLevelSize(16 * tableSize).
-		WithValueThreshold(maxPart + 1).
-		WithNumMemtables(2).
-		WithNumCompactors(2).
-		WithValueLogFileSize(16 << 20).
-		WithCompression(options.None).
-		WithBlockCacheSize(0)
-	o.TableSizeMultiplier = 1
-	if d.db, err = badger.OpenManaged(o); err != nil {
+	if d.db, err = badger.OpenManaged(disk.Options(dir)); err != nil {
 		return nil, errors.Join(d.explain(err), os.RemoveAll(dir))
 	}
 	return d, nil
 }
 
 // checkRoom fails unless the disk can safely take so many more bytes.
-func (d *disk) checkRoom(bytes int) error {
-	need := int64(bytes) + roomForLogs + min(d.written.Load(), roomForCompaction)
-	if free, known := d.freeSpace(d.dir); known && free < need {
-		return fmt.Errorf("state has outgrown its memory, and the disk of %s has %s free where %s is needed; %s with more room",
-			d.dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(need)), wayOut)
+func (d *database) checkRoom(bytes int) error {
+	if err := d.freeSpace.CheckRoom(d.dir, d.written.Load(), int64(bytes)); err != nil {
+		return fmt.Errorf("state has outgrown its memory, and %w; %s with more room", err, wayOut)
 	}
 	return nil
 }
 
 // explain says where an error of Badger's came from. It keeps nil as it is.
-func (d *disk) explain(err error) error {
+func (d *database) explain(err error) error {
 	if err == nil {
 		return nil
 	}
 	return fmt.Errorf("cannot keep state in %s: %w", d.dir, err)
 }
 
-func (d *disk) newSpace() *space {
+func (d *database) newSpace() *space {
 	return &space{disk: d, id: d.spaces.Add(1), parts: make(map[uint64]int)}
 }
 
-func (d *disk) close() error {
+func (d *database) close() error {
 	return d.explain(errors.Join(d.db.Close(), os.RemoveAll(d.dir)))
 }

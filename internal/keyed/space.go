@@ -5,12 +5,14 @@ import (
 	"math"
 
 	"github.com/dgraph-io/badger/v4"
+
+	"github.com/streamsql/streamsql/internal/disk"
 )
 
 const (
 	// A longer page is stored in parts. That keeps it out of Badger's value log,
 	// which has a size limit and needs a garbage collection of its own.
-	maxPart = 512 << 10
+	maxPart = disk.MaxValue
 	// checkEvery is how many bytes are written between two looks at the free space.
 	checkEvery = 4 << 20
 )
@@ -19,7 +21,7 @@ const (
 // size, each written once. Badger costs microseconds for each key, so its keys
 // are these pages, never rows. They ascend, which also spares its compactions.
 type space struct {
-	disk     *disk
+	disk     *database
 	id       uint32
 	pages    uint64         // written so far
 	parts    map[uint64]int // of the pages that have several
@@ -116,14 +118,14 @@ func (w *pageWriter) endPage() {
 // A batch is writes to Badger. After an error it ignores the rest, and commit
 // returns the error.
 type batch struct {
-	disk    *disk
+	disk    *database
 	writes  *badger.WriteBatch
 	version uint64
 	allowed int // bytes that may be written before the next look at the disk
 	err     error
 }
 
-func (d *disk) newBatch() *batch {
+func (d *database) newBatch() *batch {
 	b := &batch{disk: d, version: d.version.Add(1)}
 	b.writes = d.db.NewWriteBatchAt(b.version)
 	b.writes.SetMaxPendingTxns(2) // each holds its pages in memory

@@ -8,26 +8,28 @@ import (
 	"errors"
 	"sync"
 	"sync/atomic"
+
+	"github.com/streamsql/streamsql/internal/disk"
 )
 
 // A Store is a memory budget and the disk behind it. It is safe for concurrent use.
 type Store struct {
 	budget    int64
 	tempDir   string
-	freeSpace func(dir string) (bytes int64, known bool)
+	freeSpace disk.Gauge
 
 	held     atomic.Int64 // by all accounts
 	accounts atomic.Int64 // how many are open
 
 	mu      sync.Mutex
-	disk    *disk // nil while no account has a space
-	tenants int   // the accounts that have one
+	disk    *database // nil while no account has a space
+	tenants int       // the accounts that have one
 	closed  bool
 }
 
 // NewStore returns a store that puts its folder under tempDir, once it needs one.
 func NewStore(budget int64, tempDir string) *Store {
-	return &Store{budget: budget, tempDir: tempDir, freeSpace: freeSpace}
+	return &Store{budget: budget, tempDir: tempDir, freeSpace: disk.Free}
 }
 
 // Held returns how many bytes count against the budget.

@@ -1,11 +1,11 @@
 //go:build linux || darwin || freebsd
 
-package keyed
+package disk
 
 import "syscall"
 
-// freeSpace returns how many more bytes this user may write under dir.
-func freeSpace(dir string) (bytes int64, known bool) {
+// Free returns how many more bytes this user may write under dir.
+func Free(dir string) (bytes int64, known bool) {
 	var fs syscall.Statfs_t
 	if syscall.Statfs(dir, &fs) != nil || fs.Blocks == 0 {
 		return 0, false
