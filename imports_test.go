@@ -28,8 +28,8 @@ var layers = [][]string{
 	{"planner", "exec", "internal/format", "internal/console"},
 	{"internal/connector"},
 	{"internal/engine"},
-	{"internal/sqltest", "internal/difftest"},
-	{"cmd/streamsql", "bench"},
+	{"internal/sqltest", "internal/difftest", "internal/monitor"},
+	{"cmd/streamsql", "bench", "integration"},
 }
 
 func partOf(dir string) (part string, layer int) {

@@ -34,6 +34,9 @@ type flags struct {
 	workers    workers
 	stats      string
 	output     choice
+	kafka      kafkaFlags
+	live       liveFlags
+	log        logFlags
 }
 
 // addScript adds the flags that say what a script is, and how to compile it.
@@ -44,6 +47,7 @@ func (f *flags) addScript(cmd *cobra.Command) {
 	set.BoolVar(&f.records, "records", false, "with --local, write topics as whole Kafka records, to t.records.jsonl")
 	_ = cmd.MarkFlagDirname("local")
 	f.addCompiling(cmd)
+	f.live.addPlanning(cmd)
 }
 
 func (f *flags) addCompiling(cmd *cobra.Command) {
@@ -60,9 +64,15 @@ func (f *flags) addResources(cmd *cobra.Command) {
 func (f *flags) addRunning(cmd *cobra.Command) {
 	f.addResources(cmd)
 	cmd.Flags().StringVar(&f.stats, "stats", "", "write counters as JSON to `FILE` when the run ends")
+	f.kafka.add(cmd)
+	f.log.add(cmd)
 }
 
-func (f *flags) addOutput(cmd *cobra.Command) {
+// addRun adds all the flags of the run command.
+func (f *flags) addRun(cmd *cobra.Command) {
+	f.addScript(cmd)
+	f.addRunning(cmd)
+	f.live.addRunning(cmd)
 	f.output.allowed = []string{"table", "json", "csv"}
 	f.output.add(cmd, "output", "o", "how rows are printed (default: table on a terminal, else json)")
 }
@@ -83,26 +93,47 @@ func (f *flags) engineOptions() (engine.Options, error) {
 	if info, err := os.Stat(f.local); err == nil && !info.IsDir() {
 		return engine.Options{}, usagef("--local takes a folder, and %s is a file", f.local)
 	}
+	if f.local != "" && f.kafka.brokers != "" {
+		return engine.Options{}, usagef("--local and --brokers cannot go together\nwith --local, topics are files and no broker is used")
+	}
+	if info, err := os.Stat(f.live.state); err == nil && !info.IsDir() {
+		return engine.Options{}, usagef("--state takes a folder, and %s is a file", f.live.state)
+	}
 	variable := func(name string) (string, bool) {
 		if value, ok := variables[name]; ok {
 			return value, true
 		}
 		return os.LookupEnv(name)
 	}
-	return engine.Options{Variable: variable, NoOptimize: f.noOptimize, Local: f.local, Records: f.records}, nil
+	return engine.Options{
+		Variable: variable, NoOptimize: f.noOptimize, Local: f.local, Records: f.records,
+		Follow: f.live.follow, StateDir: f.live.state,
+	}, nil
+}
+
+// variableOf returns the name of a flag's environment variable.
+func variableOf(flag string) string {
+	return "STREAMSQL_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
 // readEnvironment gives each flag that was not passed the value of its variable.
 func readEnvironment(cmd *cobra.Command) error {
+	// Of two flags that exclude each other, the one that was passed wins.
+	overridden := map[string]bool{"help": true, "brokers": cmd.Flags().Changed("local"), "local": cmd.Flags().Changed("brokers")}
 	var errs []error
 	cmd.Flags().VisitAll(func(flag *pflag.Flag) {
-		name := "STREAMSQL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
-		value := os.Getenv(name)
-		if value == "" || flag.Changed || flag.Name == "help" {
+		name := variableOf(flag.Name)
+		values := []string{os.Getenv(name)}
+		if values[0] == "" || flag.Changed || overridden[flag.Name] {
 			return
 		}
-		if err := flag.Value.Set(value); err != nil {
-			errs = append(errs, badValue(name, flag, value, err))
+		if flag.Name == "kafka-config" || flag.Name == "kafka-property" {
+			values = strings.FieldsFunc(values[0], func(r rune) bool { return r == '\n' || r == '\r' })
+		}
+		for _, value := range values {
+			if err := flag.Value.Set(value); err != nil {
+				errs = append(errs, badValue(name, flag, value, err))
+			}
 		}
 		flag.Changed = true
 	})
@@ -112,7 +143,12 @@ func readEnvironment(cmd *cobra.Command) error {
 // flagError rewords what the flag parser found wrong.
 func flagError(cmd *cobra.Command, err error) error {
 	if invalid, ok := errors.AsType[*pflag.InvalidValueError](err); ok {
-		return badValue("--"+invalid.GetFlag().Name, invalid.GetFlag(), invalid.GetValue(), invalid.Unwrap())
+		flag := invalid.GetFlag()
+		name := "--" + flag.Name
+		if flag.Shorthand != "" {
+			name = "-" + flag.Shorthand + " or " + name
+		}
+		return badValue(name, flag, invalid.GetValue(), invalid.Unwrap())
 	}
 	hint := cmd.CommandPath() + " --help lists the flags"
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok {
@@ -122,6 +158,9 @@ func flagError(cmd *cobra.Command, err error) error {
 			hint = "did you mean --" + nearest + "?"
 		}
 	}
+	if text := err.Error(); strings.Contains(text, "=") {
+		err = errors.New(withoutValue(text))
+	}
 	return usagef("%w\n%s", err, hint)
 }
 
@@ -129,7 +168,10 @@ func badValue(name string, flag *pflag.Flag, value string, err error) error {
 	if flag.Value.Type() == "bool" {
 		err = errors.New("true or false")
 	}
-	return usagef("%s takes %w, not %q", name, err, value)
+	if _, secret := flag.Value.(*properties); secret {
+		return usagef("%s takes %w\nwhat was given is not shown, as it may be a secret", name, err)
+	}
+	return usagef("%s takes %w, not %q", name, err, withoutValue(value))
 }
 
 // A size is a flag that holds a number of bytes.

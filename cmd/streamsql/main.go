@@ -2,13 +2,12 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 	"time"
 
@@ -35,33 +34,23 @@ func main() {
 
 // An app is one use of the command.
 type app struct {
+	args           []string
 	stdin          io.Reader
 	stdout, stderr io.Writer
-	out, log       console.Terminal // what stdout and stderr are
+	out, log       console.Terminal  // what stdout and stderr are
+	progress       *console.Progress // the status line, which a run may show
+	topics         map[string]bool   // the sources of a live script that are on Kafka
+	level          slog.LevelVar     // of the logs
 	flags          flags
 }
 
 // run carries out a command line, and returns the exit status.
 func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: stdout, stderr: stderr, out: console.Detect(stdout), log: console.Detect(stderr)}
+	a := &app{args: args, stdin: stdin, stdout: stdout, stderr: stderr, out: console.Detect(stdout), log: console.Detect(stderr)}
+	a.progress = console.NewProgress(stderr, a.log)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	return a.report(engine.Guard(root.Execute))
-}
-
-const cleanUpTime = 3 * time.Second
-
-// interruptible returns a context that SIGINT, SIGTERM and SIGHUP cancel. Until
-// there is something to clean up, they are left to end the process by themselves.
-func interruptible() (context.Context, context.CancelFunc) {
-	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
-	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
-		signals = append(signals, syscall.SIGHUP)
-	}
-	ctx, release := signal.NotifyContext(context.Background(), signals...)
-	// Signals often come in twos, so only a late one may cut the cleaning up short.
-	context.AfterFunc(ctx, func() { time.AfterFunc(cleanUpTime, release) })
-	return ctx, release
 }
 
 // A usageError is a mistake in the command line.
@@ -95,16 +84,4 @@ func (a *app) report(err error) int {
 		return exitWrong
 	}
 	return exitFailed
-}
-
-func (a *app) show(problems diag.List) { _ = problems.Render(a.stderr, a.log.Colour) }
-
-// say prints a message that has no place in the script. Its later lines are hints.
-func (a *app) say(severity diag.Severity, text string) {
-	message, rest, _ := strings.Cut(text, "\n")
-	var hint strings.Builder
-	for line := range strings.Lines(rest) {
-		hint.WriteString(strings.TrimPrefix(line, "  "))
-	}
-	a.show(diag.List{{Severity: severity, Message: message, Hint: hint.String()}})
 }

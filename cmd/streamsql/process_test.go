@@ -4,7 +4,6 @@ package main
 
 import (
 	"bufio"
-	"bytes"
 	"io"
 	"maps"
 	"os"
@@ -19,16 +18,16 @@ type process struct {
 	*exec.Cmd
 	stdin  io.WriteCloser
 	stdout io.ReadCloser
-	stderr bytes.Buffer
+	stderr transcript
 }
 
-func start(t *testing.T, script string) *process {
+func start(t *testing.T, script string, flags ...string) *process {
 	t.Helper()
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := &process{Cmd: exec.CommandContext(t.Context(), self, sql(script)...)}
+	p := &process{Cmd: exec.CommandContext(t.Context(), self, sql(script, flags...)...)}
 	p.Env, p.Stderr = append(os.Environ(), asCommand+"=1"), &p.stderr
 	if p.stdin, err = p.StdinPipe(); err != nil {
 		t.Fatal(err)
@@ -82,7 +81,7 @@ func TestClosedPipeEndsTheRunQuietly(t *testing.T) {
 	p.echo(t)
 	p.stdout.Close()
 	_, _ = io.WriteString(p.stdin, one)
-	if status := p.status(); status != exitDone || p.stderr.Len() > 0 {
+	if status := p.status(); status != exitDone || p.stderr.String() != "" {
 		t.Errorf("exit status %d\n%s", status, &p.stderr)
 	}
 	if got := snapshot(t); !maps.Equal(got, tree{"out.jsonl": two}) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"io"
+	"log/slog"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -21,10 +22,10 @@ environment variable: --no-optimize is STREAMSQL_NO_OPTIMIZE.`,
 		Example: `  streamsql run -c "SELECT id, amount FROM 'orders.jsonl' WHERE amount > 100"
   streamsql run pipeline.sql --local data/
   streamsql explain pipeline.sql`,
-		Args:              onlyCommands,
+		Args:              a.onlyCommands,
 		SilenceErrors:     true,
 		SilenceUsage:      true,
-		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd) },
+		PersistentPreRunE: a.prepare,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if !cmd.Flags().Changed("command") && isTerminal(a.stdin) {
 				return cmd.Help()
@@ -32,21 +33,36 @@ environment variable: --no-optimize is STREAMSQL_NO_OPTIMIZE.`,
 			return a.runScript(cmd, nil)
 		},
 	}
-	a.flags.addScript(root)
-	a.flags.addRunning(root)
-	a.flags.addOutput(root)
+	a.flags.addRun(root)
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(flagError)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		a.flags.log.guessFormat(a.args)
+		return flagError(cmd, err)
+	})
 	root.AddCommand(a.runCommand(), a.explainCommand(), a.checkCommand(), a.testCommand(), a.versionCommand(), a.completionCommand())
 	return root
 }
 
+// prepare comes before every command.
+func (a *app) prepare(cmd *cobra.Command, arguments []string) error {
+	err := readEnvironment(cmd)
+	a.setLevel(slog.LevelWarn)
+	if err != nil {
+		return err
+	}
+	return a.refuseStrays(arguments)
+}
+
 // onlyCommands refuses an argument in the place of a command.
-func onlyCommands(cmd *cobra.Command, args []string) error {
+func (a *app) onlyCommands(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 {
 		return nil
+	}
+	a.flags.log.guessFormat(a.args)
+	if err := a.refuseStrays(args); err != nil {
+		return err
 	}
 	var known []string
 	for _, sub := range cmd.Commands() {

@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -24,15 +26,18 @@ func (a *app) runCommand() *cobra.Command {
 		Long: `Run a script. Several files are one script, in order.
 
 Rows go to standard output, and all else to standard error. Output files are
-replaced only when the whole script has succeeded.`,
+replaced only when the whole script has succeeded.
+
+A pipeline on Kafka, or one with --state, commits as it goes, and resumes from its
+last commit. SIGINT and SIGTERM commit and stop.`,
 		Example: `  streamsql run -c "SELECT id, amount FROM 'orders.jsonl' WHERE amount > 100"
-  streamsql run sources.sql pipeline.sql --local data/`,
+  streamsql run sources.sql pipeline.sql --local data/
+  streamsql run pipeline.sql -b localhost:9092 --listen 9464
+  streamsql run pipeline.sql --follow --state state/`,
 		ValidArgsFunction: completeFiles("sql"),
 		RunE:              a.runScript,
 	}
-	a.flags.addScript(cmd)
-	a.flags.addRunning(cmd)
-	a.flags.addOutput(cmd)
+	a.flags.addRun(cmd)
 	return cmd
 }
 
@@ -55,28 +60,28 @@ func (a *app) execute(script *engine.Script, newRun func(engine.RunOptions) *eng
 			return nil, usagef("--stats cannot write %s: %w", a.flags.stats, err)
 		}
 	}
-	progress := console.NewProgress(a.stderr, a.log)
 	stdout := a.stdout
 	if a.out.Interactive {
-		stdout = progress.Share(stdout)
+		stdout = a.progress.Share(stdout)
 	}
 	r := newRun(a.runOptions(stdout))
-
-	// Rows that go down a pipe may reach the screen through another program, which cannot make way for a status line.
-	shown := a.log.Interactive && (a.out.Interactive || !r.Prints() || isRegularFile(a.stdout))
-	if shown {
-		progress.Start(func() console.Reading {
-			s := summarize(r.Stats())
-			return console.Reading{Rows: s.Read, Bytes: s.Bytes, Total: r.InputSize()}
-		})
+	if slices.ContainsFunc(r.Pipelines(), commits) {
+		a.setLevel(slog.LevelInfo)
+	} else if a.flags.live.reset {
+		return nil, usagef("--reset has nothing to reset\nonly a CREATE PIPELINE commits, and only on Kafka or with --state")
 	}
 	ctx, release := interruptible()
 	defer release()
-	start := time.Now()
-	err := r.Execute(ctx)
-	if shown {
-		progress.Stop()
+	stopServing, err := a.serve(r)
+	if err != nil {
+		return nil, err
 	}
+	defer stopServing()
+
+	stopShowing := a.showProgress(r, script.IsLive())
+	start := time.Now()
+	err = r.Execute(ctx)
+	stopShowing()
 
 	for _, warning := range r.Warnings() {
 		a.say(diag.Warning, warning)
@@ -88,13 +93,16 @@ func (a *app) execute(script *engine.Script, newRun func(engine.RunOptions) *eng
 			err = exitStatus(exitFailed)
 		}
 	}
-	if err == nil && a.log.Interactive && len(stats.Sources) > 0 && !r.PipeClosed() {
+	if err == nil && a.isWatched() && len(stats.Sources) > 0 && !r.PipeClosed() {
 		s := summarize(stats)
 		s.Elapsed = time.Since(start)
 		fmt.Fprintln(a.stderr, a.log.Paint(console.Faint, s.String()))
 	}
 	return r, err
 }
+
+// commits reports whether a job keeps its place from one run to the next.
+func commits(job engine.Status) bool { return job.Mode != "transient" }
 
 func (a *app) runOptions(stdout io.Writer) engine.RunOptions {
 	o := engine.RunOptions{
@@ -103,6 +111,12 @@ func (a *app) runOptions(stdout io.Writer) engine.RunOptions {
 		Format:  plan.JSON,
 		Memory:  int64(a.flags.memory),
 		Workers: a.flags.workers.count(),
+
+		UntilEnd:       a.flags.live.untilEnd,
+		Reset:          a.flags.live.reset,
+		CommitInterval: time.Duration(a.flags.live.commitInterval),
+		RetryFor:       time.Duration(a.flags.live.retryFor),
+		Log:            a.logger(),
 	}
 	switch output := a.flags.output.value; {
 	case output == "csv":
@@ -134,13 +148,4 @@ func (a *app) writeStats(stats exec.Stats) error {
 		return fmt.Errorf("cannot write the statistics: %w", err)
 	}
 	return nil
-}
-
-func isRegularFile(w io.Writer) bool {
-	f, ok := w.(*os.File)
-	if !ok {
-		return false
-	}
-	info, err := f.Stat()
-	return err == nil && info.Mode().IsRegular()
 }

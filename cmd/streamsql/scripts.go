@@ -34,12 +34,23 @@ func (a *app) compile(cmd *cobra.Command, paths []string) (*engine.Script, error
 	if err != nil {
 		return nil, err
 	}
+	if options.Local == "" {
+		if options.Kafka, err = a.flags.kafka.configure(a.logger()); err != nil {
+			return nil, err
+		}
+		for _, warning := range options.Kafka.Warnings() {
+			a.say(diag.Warning, warning)
+		}
+	}
 	options.StdinTaken = slices.ContainsFunc(files, func(f *diag.File) bool { return f.Name == stdinName })
 	script, problems := engine.Compile(files, options)
 	if script == nil {
 		return nil, problems
 	}
 	a.show(problems)
+	if script.IsLive() {
+		a.topics = topicSources(files, options)
+	}
 	return script, nil
 }
 

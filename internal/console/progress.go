@@ -35,12 +35,16 @@ func NewProgress(w io.Writer, t Terminal) *Progress {
 	return &Progress{terminal: t, screen: screen{status: w}, stop: make(chan struct{}), done: make(chan struct{})}
 }
 
-// Share returns a writer to w, for rows that go to the same screen. The status
-// line makes way for them.
+// Share returns a writer to w, for rows or logs that go to the same screen. The
+// status line makes way for them.
 func (p *Progress) Share(w io.Writer) io.Writer { return rowWriter{screen: &p.screen, w: w} }
 
 // Start begins to draw what read returns. Stop must follow.
 func (p *Progress) Start(read func() Reading) {
+	p.start(func(elapsed time.Duration) string { return statusLine(read(), elapsed) })
+}
+
+func (p *Progress) start(line func(elapsed time.Duration) string) {
 	go func() {
 		defer close(p.done)
 		start := time.Now()
@@ -51,8 +55,7 @@ func (p *Progress) Start(read func() Reading) {
 			case <-p.stop:
 				return
 			case <-timer.C:
-				line := statusLine(read(), time.Since(start))
-				p.screen.draw(runewidth.Truncate(line, p.terminal.Width-1, ""))
+				p.screen.draw(runewidth.Truncate(line(time.Since(start)), p.terminal.Width-1, ""))
 				timer.Reset(redrawEvery)
 			}
 		}
@@ -72,8 +75,7 @@ func (p *Progress) Stop() {
 func statusLine(r Reading, elapsed time.Duration) string {
 	counts := fmt.Sprintf("%s  %s/s", rows(r.Rows), humanize.Bytes(uint64(float64(r.Bytes)/elapsed.Seconds())))
 	if r.Total <= 0 {
-		spinner := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
-		return fmt.Sprintf("%c %s  %s", spinner[int(elapsed/redrawEvery)%len(spinner)], counts, elapsed.Round(time.Second))
+		return fmt.Sprintf("%c %s  %s", spinner(elapsed), counts, elapsed.Round(time.Second))
 	}
 	share := min(float64(r.Bytes)/float64(r.Total), 1)
 	filled := int(share * barWidth)
@@ -83,6 +85,11 @@ func statusLine(r Reading, elapsed time.Duration) string {
 		line += fmt.Sprintf("  %s left", left.Round(time.Second))
 	}
 	return line
+}
+
+func spinner(elapsed time.Duration) rune {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	return frames[int(elapsed/redrawEvery)%len(frames)]
 }
 
 // A Summary is what a run did.
@@ -105,11 +112,13 @@ func (s Summary) String() string {
 	return line
 }
 
-func rows(n int64) string {
+func rows(n int64) string { return counted(n, "row") }
+
+func counted(n int64, noun string) string {
 	if n == 1 {
-		return "1 row"
+		return "1 " + noun
 	}
-	return humanize.Comma(n) + " rows"
+	return humanize.Comma(n) + " " + noun + "s"
 }
 
 func rounded(d time.Duration) time.Duration {

@@ -19,6 +19,32 @@ func TestStatusLine(t *testing.T) {
 	}
 }
 
+func TestLiveLine(t *testing.T) {
+	for _, c := range []struct {
+		pulse Pulse
+		rate  float64
+		want  string
+	}{
+		{Pulse{}, 0, "⠋ 0 rows  0/s  no lag  2s"},
+		{Pulse{Rows: 1, LagRecords: 1}, 0.34, "⠋ 1 row  0.3/s  lag 1 record  2s"},
+		{Pulse{Rows: 5000, LagRecords: 1200, LagBytes: 3e6}, 2499.7, "⠋ 5,000 rows  2,500/s  lag 1,200 records and 3.0 MB  2s"},
+		{Pulse{LagRecords: 7, Note: "standby"}, 0, "⠋ 0 rows  0/s  standby  2s"},
+	} {
+		if got := liveLine(c.pulse, c.rate, 2*time.Second); got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestRateForgetsABacklog(t *testing.T) {
+	var m meter
+	for i, want := range []float64{900, 450, 300, 0, 0} {
+		if got := m.rate(900, time.Duration(i+1)*time.Second); got != want {
+			t.Errorf("after %d s the rate is %v, want %v", i+1, got, want)
+		}
+	}
+}
+
 func TestStatusMakesWayForRows(t *testing.T) {
 	var screen bytes.Buffer
 	p := NewProgress(&screen, Terminal{Width: 80})

@@ -1,5 +1,5 @@
-// Package console shows a run to a person: rows as a table, a progress bar, and
-// a summary line.
+// Package console shows a run to a person: rows as a table, a progress bar or
+// the rate and lag, and a summary line.
 package console
 
 import (

@@ -1,0 +1,144 @@
+package monitor
+
+import (
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+
+	"github.com/streamsql/streamsql/internal/engine"
+)
+
+func newRegistry(o Options) *prometheus.Registry {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(newCollector(o), collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	return registry
+}
+
+// A collector reads the pipelines' own counters at each scrape, so metrics cost
+// nothing for each row. Dashboards and alerts depend on the names and the
+// labels: add to them, but never change one.
+type collector struct {
+	options Options
+	all     []*prometheus.Desc
+
+	build, state                      *prometheus.Desc
+	info, phase, restarts, watermark  *prometheus.Desc
+	commits, lastCommit, bad, late    *prometheus.Desc
+	rows, bytes, lagRecords, lagBytes *prometheus.Desc
+	written, probes                   *prometheus.Desc
+}
+
+func newCollector(o Options) *collector {
+	c := &collector{options: o}
+	describe := func(name, help string, labels ...string) *prometheus.Desc {
+		desc := prometheus.NewDesc("streamsql_"+name, help, labels, nil)
+		c.all = append(c.all, desc)
+		return desc
+	}
+	c.build = describe("build_info", "The version that is running. Always 1.", "version", "goversion")
+	c.state = describe("state_memory_bytes", "State that all jobs together hold in memory.")
+
+	c.info = describe("pipeline_info", "How the pipeline commits. Always 1.", "pipeline", "mode")
+	c.phase = describe("pipeline_phase", "1 for the phase that the pipeline is in, and 0 for the others.", "pipeline", "phase")
+	c.restarts = describe("restarts_total", "Times that the pipeline has started again from its last commit.", "pipeline")
+	c.watermark = describe("watermark_timestamp_seconds", "The event time that the pipeline has reached. Absent if it has none.", "pipeline")
+	c.commits = describe("commit_duration_seconds", "Commits that succeeded, and the time that they took.", "pipeline")
+	c.lastCommit = describe("last_commit_timestamp_seconds", "When the pipeline last committed. Absent before its first commit.", "pipeline")
+	c.bad = describe("bad_records_total", "Records that could not be read, computed or written.", "pipeline")
+	c.late = describe("late_rows_total", "Rows that came behind the watermark.", "pipeline")
+
+	c.rows = describe("source_rows_total", "Rows read, before any filter.", "pipeline", "source")
+	c.bytes = describe("source_bytes_total", "Bytes read.", "pipeline", "source")
+	c.lagRecords = describe("source_lag_records", "Records of a topic that are still to be read.", "pipeline", "source")
+	c.lagBytes = describe("source_lag_bytes", "Bytes of a source's files that are still to be read.", "pipeline", "source")
+	c.written = describe("sink_rows_total", "Rows written, committed or not.", "pipeline", "sink")
+	c.probes = describe("lookup_probes_total", "Rows that reached a lookup.", "pipeline", "table")
+	return c
+}
+
+// Describe implements prometheus.Collector.
+func (c *collector) Describe(descs chan<- *prometheus.Desc) {
+	for _, desc := range c.all {
+		descs <- desc
+	}
+}
+
+// Collect implements prometheus.Collector.
+func (c *collector) Collect(metrics chan<- prometheus.Metric) {
+	var state int64
+	for _, p := range c.options.Pipelines() {
+		state = p.StateBytes // each has the whole run's
+		c.collectPipeline(scrape{metrics: metrics, labels: []string{p.Name}}, p)
+	}
+	process := scrape{metrics: metrics}
+	process.gauge(c.build, 1, c.options.Version, runtime.Version())
+	process.gauge(c.state, float64(state))
+}
+
+func (c *collector) collectPipeline(s scrape, p engine.Status) {
+	s.gauge(c.info, 1, p.Mode)
+	for phase := engine.Starting; phase <= engine.Stopped; phase++ {
+		value := 0.0
+		if phase == p.Phase {
+			value = 1
+		}
+		s.gauge(c.phase, value, phase.String())
+	}
+	s.counter(c.restarts, p.Restarts)
+	s.timestamp(c.watermark, p.Watermark)
+	s.metrics <- prometheus.MustNewConstSummary(c.commits, uint64(p.Commits), p.CommitTime.Seconds(), nil, s.with(nil)...)
+	s.timestamp(c.lastCommit, p.LastCommit)
+	s.counter(c.bad, p.Stats.BadRecords)
+	s.counter(c.late, p.Stats.LateRows)
+
+	for name, source := range p.Stats.Sources {
+		s.counter(c.rows, source.Rows, name)
+		s.counter(c.bytes, source.Bytes, name)
+	}
+	for name, lag := range p.Lag {
+		desc := c.lagBytes
+		if c.options.Topics[name] {
+			desc = c.lagRecords
+		}
+		s.gauge(desc, float64(lag), name)
+	}
+	for name, sink := range p.Stats.Sinks {
+		s.counter(c.written, sink.Rows, name)
+	}
+	for name, lookup := range p.Stats.Lookups {
+		s.counter(c.probes, lookup.Probes, name)
+	}
+}
+
+// A scrape takes metrics whose first labels are the same.
+type scrape struct {
+	metrics chan<- prometheus.Metric
+	labels  []string
+}
+
+// with returns all the labels of a metric. They must be UTF-8, which a path need not be.
+func (s scrape) with(more []string) []string {
+	labels := slices.Concat(s.labels, more)
+	for i, label := range labels {
+		labels[i] = strings.ToValidUTF8(label, "\uFFFD")
+	}
+	return labels
+}
+
+func (s scrape) counter(desc *prometheus.Desc, count int64, labels ...string) {
+	s.metrics <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(count), s.with(labels)...)
+}
+
+func (s scrape) gauge(desc *prometheus.Desc, value float64, labels ...string) {
+	s.metrics <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, s.with(labels)...)
+}
+
+func (s scrape) timestamp(desc *prometheus.Desc, t time.Time) {
+	if !t.IsZero() {
+		s.gauge(desc, float64(t.UnixMilli())/1000)
+	}
+}
