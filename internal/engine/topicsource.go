@@ -14,13 +14,13 @@ import (
 // A topicSource reads the files that stand for topics. Some may hold values and
 // some records, so it has a source for each kind.
 type topicSource struct {
-	kinds      []pipe.Source
+	kinds      [2]format.Growing // of values, and of records
 	partitions []*topicPartition
 }
 
 // A topicPartition is a partition of one of the kinds, renumbered among all.
 type topicPartition struct {
-	pipe.Partition
+	format.Cursor
 	topic        []byte
 	envelope     bool
 	kind         int
@@ -29,28 +29,33 @@ type topicPartition struct {
 
 // newTopicSource takes an input for each file.
 func newTopicSource(source *plan.Source, files []topicFile, inputs []format.Input, limits format.Limits) pipe.Source {
-	s := &topicSource{partitions: make([]*topicPartition, len(files))}
-	for _, envelope := range []bool{false, true} {
-		var indexes []int
-		var chosen []format.Input
-		for i, f := range files {
-			if f.envelope == envelope {
-				indexes, chosen = append(indexes, i), append(chosen, inputs[i])
-			}
-		}
-		if chosen == nil {
-			continue
-		}
-		local := *source
-		local.Place.Envelope, local.Place.Lines = envelope, true
-		kind := format.NewSource(&local, chosen, limits)
-		for inner, partition := range kind.Partitions() {
-			i := indexes[inner]
-			s.partitions[i] = &topicPartition{partition, []byte(files[i].topic), envelope, len(s.kinds), i, inner}
-		}
-		s.kinds = append(s.kinds, kind)
+	s := newTopics(source, limits)
+	for i, f := range files {
+		s.add(f, inputs[i], format.Resumption{})
 	}
 	return s
+}
+
+// newTopics returns a source that has no files yet.
+func newTopics(source *plan.Source, limits format.Limits) *topicSource {
+	s := &topicSource{}
+	for kind, envelope := range []bool{false, true} {
+		local := *source
+		local.Place.Envelope, local.Place.Lines = envelope, true
+		s.kinds[kind] = format.NewGrowing(&local, limits)
+	}
+	return s
+}
+
+func (s *topicSource) add(f topicFile, input format.Input, r format.Resumption) format.Cursor {
+	p := &topicPartition{topic: []byte(f.topic), envelope: f.envelope, index: len(s.partitions)}
+	if f.envelope {
+		p.kind = 1
+	}
+	p.inner = s.kinds[p.kind].Len()
+	p.Cursor = s.kinds[p.kind].Add(input, r)
+	s.partitions = append(s.partitions, p)
+	return p
 }
 
 func (s *topicSource) Partitions() []pipe.Partition {
@@ -82,7 +87,7 @@ func (s *topicSource) Warnings() []string {
 }
 
 func (p *topicPartition) Next(ctx context.Context, c *pipe.Chunk) error {
-	err := p.Partition.Next(ctx, c)
+	err := p.Cursor.Next(ctx, c)
 	c.Partition = p.index
 	return err
 }

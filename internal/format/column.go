@@ -187,7 +187,7 @@ func (d *decoder) metadata(kind plan.FieldKind) column {
 		return func(sel []int32) *vec.Vector { return requireUTF8(texts(sel), sel, "_raw") }
 	case plan.MetaPartition:
 		if plain {
-			return d.counts(func(int32) int64 { return int64(d.partition.index) })
+			return d.counts(func(int32) int64 { return int64(d.partition.number) })
 		}
 		return d.counts(func(row int32) int64 { return d.envelopeOf(row).Partition })
 	case plan.MetaOffset:

@@ -49,6 +49,7 @@ type decoder struct {
 	// The chunk that is loaded.
 	arena     *vec.Arena
 	partition *partition
+	span      span
 	records   []record
 	around    []envelope.Envelope // for each record, if there are envelopes
 	loaded    pipe.Loaded
@@ -90,6 +91,7 @@ func newDecoder(s *source, fields []plan.Field) *decoder {
 
 func (d *decoder) Load(c *pipe.Chunk, a *vec.Arena) pipe.Loaded {
 	d.arena, d.partition = a, d.source.partitions[c.Partition]
+	d.span = spanOf(c)
 	d.records, d.around = d.records[:0], d.around[:0]
 	d.loaded = pipe.Loaded{Origin: d.loaded.Origin[:0], Malformed: d.loaded.Malformed[:0]}
 	d.values.Reset()
@@ -241,6 +243,7 @@ func (d *decoder) Column(field int, sel []int32) *vec.Vector { return d.columns[
 
 func (d *decoder) Record(number int32) pipe.Record {
 	r := pipe.Record{File: d.partition.input.Name, Line: d.records[number].line, Text: d.records[number].value}
+	r.Seen = d.wasSeen(d.records[number])
 	if d.envelopes != nil {
 		r.Key, r.Headers = d.around[number].Key, d.around[number].Headers
 	}

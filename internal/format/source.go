@@ -77,7 +77,7 @@ func NewSource(src *plan.Source, inputs []Input, l Limits) pipe.Source {
 	}
 	for i, input := range inputs {
 		name := []byte(strings.ToValidUTF8(input.Name, "\uFFFD"))
-		s.partitions = append(s.partitions, &partition{source: s, input: input, index: i, name: name, header: s.declared})
+		s.partitions = append(s.partitions, &partition{source: s, input: input, index: i, number: i, name: name, header: s.declared})
 	}
 	return s
 }
@@ -174,6 +174,9 @@ type partition struct {
 	index  int
 	name   []byte // input.Name, as valid text
 
+	number int        // its _partition
+	seen   frame.Mark // how far an earlier run read a table
+
 	// header is set before the first chunk is given, and decoders read it after.
 	header     *csv.Header
 	headerLine int64
@@ -227,7 +230,6 @@ func (p *partition) next(ctx context.Context, c *pipe.Chunk) error {
 }
 
 func (p *partition) open() (err error) {
-	place := p.source.Place
 	if p.header != nil && p.header.Len() == 0 {
 		return fmt.Errorf("cannot read %s: with no header to name its cells, the source must declare its columns", p.input.Name)
 	}
@@ -235,6 +237,12 @@ func (p *partition) open() (err error) {
 		p.stream = nil
 		return err
 	}
+	p.startReader()
+	return nil
+}
+
+func (p *partition) startReader() {
+	place := p.source.Place
 	var splitter frame.Splitter
 	switch keepBlank := keepsBlankLines(place, p.header); framingOf(place) {
 	case byLine:
@@ -250,7 +258,6 @@ func (p *partition) open() (err error) {
 		maxRecordSize = plan.DefaultMaxRecordSize
 	}
 	p.reader = frame.NewReader(splitter, p.source.limits.ChunkBytes, maxRecordSize)
-	return nil
 }
 
 func (p *partition) read(ctx context.Context, c *pipe.Chunk, most int) error {

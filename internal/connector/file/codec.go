@@ -33,6 +33,14 @@ func codecOf(path string) codec {
 	return plain
 }
 
+// magic returns the bytes that a frame starts with.
+func (c codec) magic() string {
+	if c == gzipCodec {
+		return "\x1f\x8b\x08"
+	}
+	return "\x28\xb5\x2f\xfd"
+}
+
 // reader decompresses a stream. If greedy, each read waits until it is full.
 func (c codec) reader(stream io.ReadCloser, greedy bool) io.ReadCloser {
 	if c == plain {

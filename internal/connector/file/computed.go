@@ -137,7 +137,7 @@ func (c *computed) File(target string) (io.Writer, error) {
 	if fault := c.Check([]byte(target)); fault != nil {
 		return nil, errors.New(fault.Message)
 	}
-	f, err := c.outputs.file(c.path(target), c.shown(target))
+	f, err := c.outputs.file(c.path(target), c.shown(target), c.place, true)
 	if err != nil {
 		return nil, err
 	}

@@ -48,10 +48,12 @@ type output struct {
 	codec       codec
 	direct      bool // it is a device or a pipe, which cannot be staged
 	shared      *resources
+	inPlace     *inPlace // set if it is not staged, but belongs to an Appender
 
 	mu       sync.Mutex
 	staged   string // the path of the staged file; empty once it is published
 	begun    bool   // it has been opened, so a compressed one has a frame
+	headed   bool   // it has had its first bytes, and so its header if it is to have one
 	gathered []byte
 	file     *os.File
 	frame    compressor
@@ -111,7 +113,8 @@ func (f *output) Write(p []byte) (int, error) {
 	if f.err != nil {
 		return 0, f.err
 	}
-	if !f.direct && len(f.gathered)+len(p) < writeSize && f.shared.gathered.Load() < maxGathered {
+	writesThrough := f.direct || f.inPlace != nil && f.inPlace.appender.mode == Fresh
+	if !writesThrough && len(f.gathered)+len(p) < writeSize && f.shared.gathered.Load() < maxGathered {
 		f.gathered = append(f.gathered, p...)
 		f.shared.gathered.Add(int64(len(p)))
 		return len(p), nil
@@ -132,8 +135,10 @@ func (f *output) Write(p []byte) (int, error) {
 
 // write writes what was gathered, and then p.
 func (f *output) write(p []byte) error {
+	var header []byte
 	if f.file == nil {
-		if err := f.open(); err != nil {
+		var err error
+		if header, err = f.open(); err != nil {
 			return err
 		}
 	}
@@ -141,13 +146,14 @@ func (f *output) write(p []byte) error {
 	if f.frame != nil {
 		w = f.frame
 	}
-	for _, data := range [][]byte{f.takeGathered(), p} {
+	for _, data := range [][]byte{header, f.takeGathered(), p} {
 		if len(data) == 0 {
 			continue
 		}
 		if _, err := w.Write(data); err != nil {
 			return err
 		}
+		f.headed = true
 	}
 	return nil
 }
@@ -159,7 +165,20 @@ func (f *output) takeGathered() []byte {
 	return data
 }
 
-func (f *output) open() (err error) {
+// open returns the header that a file needs again, because it is started anew.
+func (f *output) open() (header []byte, err error) {
+	if f.inPlace != nil {
+		header, err = f.openInPlace()
+	} else {
+		err = f.openStaged()
+	}
+	if err != nil {
+		return nil, err
+	}
+	return header, f.startFrame()
+}
+
+func (f *output) openStaged() (err error) {
 	path := f.named
 	if !f.direct {
 		if f.staged == "" {
@@ -169,9 +188,11 @@ func (f *output) open() (err error) {
 		}
 		path = f.staged
 	}
-	if f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0); err != nil {
-		return err
-	}
+	f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	return err
+}
+
+func (f *output) startFrame() (err error) {
 	f.begun = true
 	f.shared.open.Add(1)
 	if f.codec == plain {
@@ -188,17 +209,26 @@ func (f *output) open() (err error) {
 	return nil
 }
 
-// close ends the frame, and gives up the descriptor.
-func (f *output) close() (err error) {
+func (f *output) endFrame() (err error) {
 	if f.frame != nil {
 		err = f.frame.Close()
 		f.shared.compressors(f.codec).Put(f.frame)
 	}
+	f.frame = nil
+	return err
+}
+
+// close ends the frame, and gives up the descriptor.
+func (f *output) close() error {
+	err := f.endFrame()
 	if f.file != nil {
+		if f.inPlace != nil {
+			err = firstOf(err, f.noteSize())
+		}
 		err = firstOf(err, f.file.Close())
 		f.shared.open.Add(-1)
 	}
-	f.file, f.frame = nil, nil
+	f.file = nil
 	return err
 }
 

@@ -22,6 +22,8 @@ type Outputs struct {
 	stdout lockedWriter
 	shared resources
 
+	appender *Appender // set if the files are its, and are not staged
+
 	mu      sync.Mutex
 	byPath  map[string]*output // by the path with its links followed
 	files   []*output          // in the order in which they were made
@@ -60,7 +62,7 @@ func (o *Outputs) Destination(p plan.Place, computed bool) (format.Destination, 
 	case !namesFile(name):
 		return nil, fmt.Errorf("cannot write '%s': the path does not end in a file's name", shown)
 	}
-	f, err := o.file(Path(p), shown)
+	f, err := o.file(Path(p), shown, p, false)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +81,7 @@ func (fixed) Check([]byte) *vec.Fault          { return nil }
 func (f fixed) File(string) (io.Writer, error) { return f.w, nil }
 
 // file returns the output at an absolute path, staging it if it is new.
-func (o *Outputs) file(path, shown string) (*output, error) {
+func (o *Outputs) file(path, shown string, p plan.Place, computed bool) (*output, error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	f := &output{shown: shown, named: path, path: resolve(path), codec: codecOf(path), shared: &o.shared}
@@ -97,7 +99,11 @@ func (o *Outputs) file(path, shown string) (*output, error) {
 		if err := o.makeFolder(filepath.Dir(f.path)); err != nil {
 			return nil, f.failure(err)
 		}
-		if err := f.stage(); err != nil {
+		ready := f.stage
+		if o.appender != nil {
+			ready = func() error { return o.appender.adopt(f, p, computed) }
+		}
+		if err := ready(); err != nil {
 			f.discard()
 			return nil, f.failure(err)
 		}

@@ -127,6 +127,15 @@ func FieldColumns(fields []plan.OutputField) *Columns {
 	return c
 }
 
+// NamedColumns returns a column for each name.
+func NamedColumns(names []string) *Columns {
+	c := &Columns{Names: names, index: make(map[string]int)}
+	for i, name := range names {
+		c.index[name] = i
+	}
+	return c
+}
+
 // ObjectColumns returns a column for each name in a compact JSON object.
 func ObjectColumns(object []byte) *Columns {
 	c := &Columns{index: make(map[string]int)}

@@ -57,6 +57,9 @@ func newHeader(names []string) *Header {
 	return h
 }
 
+// Names returns the names of the columns. The caller must not change them.
+func (h *Header) Names() []string { return h.names }
+
 // Len returns the number of columns.
 func (h *Header) Len() int { return len(h.names) }
 

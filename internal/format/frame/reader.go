@@ -56,6 +56,8 @@ type Reader struct {
 	held   piece // found at the start of unread, but not yet given
 
 	line, offset int64 // of the start of unread
+	last         byte  // the one before it
+	unended      bool  // the reader was resumed after a line that had no ending
 
 	oversize     []byte // the start of a record that is being skipped
 	oversizeLine int64
@@ -120,6 +122,9 @@ func (r *Reader) ended() bool { return r.err == io.EOF } //nolint:errorlint // a
 func (r *Reader) begin() error {
 	if r.begun {
 		return nil
+	}
+	if r.unended {
+		return r.endLine()
 	}
 	const (
 		utf16      = "it is UTF-16, and only UTF-8 can be read; convert it with iconv -f UTF-16 -t UTF-8"
@@ -244,5 +249,8 @@ func (r *Reader) extend(end, most int) int {
 func (r *Reader) advance(n int) {
 	r.line += int64(bytes.Count(r.unread[:n], []byte{'\n'}))
 	r.offset += int64(n)
+	if n > 0 {
+		r.last = r.unread[n-1]
+	}
 	r.unread = r.unread[n:]
 }

@@ -20,9 +20,11 @@ type Values struct {
 	midLine bool // something other than white space came earlier on this line
 	indent  int  // of this line
 
-	scan valueScan
+	scan        valueScan
+	beforePiece Mark // the state before the last record that was found
 }
 
+// The numbers of the places are stored: see Mark.
 type place uint8
 
 const (
@@ -97,7 +99,7 @@ func (s *Values) finish(text []byte, broken bool) piece {
 	if !s.scan.dropped && (broken || s.inArray() && text[0] != '{') {
 		p.fault = json.Explain(bytes.TrimRight(text, " \t\r\n"))
 	}
-	s.scan = valueScan{}
+	s.scan, s.beforePiece = valueScan{}, s.mark()
 	if s.inArray() {
 		s.place, s.damaged = afterElement, s.damaged || broken
 	} else {
@@ -143,6 +145,7 @@ func (s *Values) between(data []byte, last bool) (p piece, found bool) {
 }
 
 func (s *Values) damage(cause string) piece {
+	s.beforePiece = s.mark()
 	s.damaged = true
 	return piece{kind: record, fault: vec.Faultf("not valid JSON: %s", cause)}
 }
