@@ -2,11 +2,13 @@
 # bin/tools. To use your own, set DUCKDB or GOLANGCI_LINT to its path.
 DUCKDB ?= bin/tools/duckdb/bin/duckdb
 GOLANGCI_LINT ?= bin/tools/golangci-lint/bin/golangci-lint
+KAFKA = bin/tools/kafka
+SEED ?= 0
 
 CONCURRENT = ./exec/... ./internal/keyed/... ./internal/engine/... ./internal/format ./internal/connector/... \
 	./internal/console/... ./internal/eval/... ./internal/sqltest/...
 
-.PHONY: build test lint race integration bench bench-table
+.PHONY: build test lint race integration soak bench bench-table
 
 build:
 	go build -o bin/streamsql ./cmd/streamsql
@@ -16,21 +18,32 @@ test:
 
 lint: $(GOLANGCI_LINT)
 	$(GOLANGCI_LINT) run
-	go vet ./...
+	go vet -tags integration ./...
 
 race:
 	go test -race $(CONCURRENT)
 
-# The built command must give DuckDB's rows, and must work with a table that does not fit its memory.
-integration: build $(DUCKDB)
+# The built command must give DuckDB's rows, must work with a table that does not fit its memory,
+# and must keep its promises on a real broker. That takes Java 17, Maven and kcat.
+# SEED=n repeats the random choices of an earlier run.
+integration: build $(DUCKDB) $(KAFKA)
 	go run ./bench -duckdb $(DUCKDB) -events 200000 -runs 1
 	go run ./bench -table 4000000
+	go test -tags integration -count 1 -timeout 30m ./integration -kills 5 -seed $(SEED)
+
+soak: build $(KAFKA)
+	go test -tags integration -count 1 -timeout 90m -v ./integration -kills 30 -seed $(SEED)
 
 bench: build $(DUCKDB)
 	go run ./bench -duckdb $(DUCKDB)
 
 bench-table: build
 	go run ./bench -table 20000000
+
+$(KAFKA): integration/pom.xml
+	rm -rf $@ $@.part
+	mvn -B -q -f $< org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies -DoutputDirectory=$(CURDIR)/$@.part
+	mv $@.part $@
 
 bin/tools/duckdb/bin/duckdb:
 	micromamba create -y -q -p $(CURDIR)/bin/tools/duckdb -c conda-forge duckdb-cli

@@ -13,9 +13,11 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/streamsql/streamsql/bench/workload"
 )
 
-//go:embed queries duckdb
+//go:embed duckdb
 var scripts embed.FS
 
 type bench struct {
@@ -51,7 +53,7 @@ func main() {
 
 func (b bench) compare(events int) error {
 	dir := filepath.Join(b.data, "shop-"+strconv.Itoa(events))
-	if err := generate(dir, shop(events)); err != nil {
+	if err := workload.Generate(dir, workload.Shop(events)); err != nil {
 		return err
 	}
 	fmt.Println("| Query | Rows out | CPU s | DuckDB | Ratio | Wall s | DuckDB | Peak MB | DuckDB |")
@@ -71,11 +73,11 @@ func (b bench) compareQuery(dir, query string) error {
 		if err := clean(dir); err != nil {
 			return err
 		}
-		ours, err := measure(b.ours(dir, script("queries", "sources", query)))
+		ours, err := measure(b.ours(dir, workload.Script("sources", query)))
 		if err != nil {
 			return err
 		}
-		peer, err := measure(b.peer(dir, script("duckdb", "tables", query)))
+		peer, err := measure(b.peer(dir, peerScript("tables", query)))
 		if err != nil {
 			return err
 		}
@@ -98,11 +100,11 @@ func (b bench) compareQuery(dir, query string) error {
 
 func (b bench) largeTable(members int) error {
 	dir := filepath.Join(b.data, "club-"+strconv.Itoa(members))
-	topics := club(members)
-	if err := generate(dir, topics); err != nil {
+	topics := workload.Club(members)
+	if err := workload.Generate(dir, topics); err != nil {
 		return err
 	}
-	cmd := b.ours(dir, script("queries", "large_table"), "--memory", "128MB")
+	cmd := b.ours(dir, workload.Script("large_table"), "--memory", "128MB")
 	cmd.Env = append(os.Environ(), "GODEBUG=gctrace=1")
 	c, err := measure(cmd)
 	if err != nil {
@@ -112,7 +114,7 @@ func (b bench) largeTable(members int) error {
 	if err != nil {
 		return err
 	}
-	if visits := topics[1].count; got.rows != visits {
+	if visits := topics[1].Count; got.rows != visits {
 		return fmt.Errorf("%d of %d visits found their member", got.rows, visits)
 	}
 	fmt.Printf("%d table rows, %d probes: %.1f s wall, %.1f s CPU, Go heap at most %d MB, resident at most %d MB\n",
@@ -144,10 +146,10 @@ func (b bench) peer(dir, sql string) *exec.Cmd {
 	return cmd
 }
 
-func script(folder string, names ...string) string {
+func peerScript(names ...string) string {
 	var sql strings.Builder
 	for _, name := range names {
-		text, err := scripts.ReadFile(folder + "/" + name + ".sql")
+		text, err := scripts.ReadFile("duckdb/" + name + ".sql")
 		if err != nil {
 			panic(err) // the names are this program's own
 		}

@@ -1,4 +1,4 @@
-package main
+package workload
 
 import (
 	"bufio"
@@ -27,17 +27,18 @@ var (
 	}
 )
 
-// A topic is a file of made-up records. The same count gives the same bytes.
-type topic struct {
-	name   string
-	count  int
+// A Topic is a file of made-up records. The same count gives the same bytes.
+type Topic struct {
+	Name   string
+	Count  int
 	record func(w io.Writer, r *rand.Rand, n int)
 }
 
-// shop is user activity, orders and payments, each up to two seconds out of order.
-func shop(events int) []topic {
+// Shop is user activity, orders and payments, each up to two seconds out of order.
+// The first field of each record is its place in its topic, from 0.
+func Shop(events int) []Topic {
 	users := events / 20
-	return []topic{
+	return []Topic{
 		{"users", users, func(w io.Writer, r *rand.Rand, id int) {
 			fmt.Fprintf(w, `{"id":%d,"name":"%s %d","tier":"%s","country":"%s","email":"user%d@example.com"}`+"\n",
 				id, pick(r, names), id, pick(r, tiers), pick(r, countries), id)
@@ -71,9 +72,9 @@ func event(w io.Writer, r *rand.Rand, id, users int) {
 		strings.Join(labels, ","), amount, pick(r, systems), 10+r.IntN(9), r.IntN(6), pick(r, agents))
 }
 
-// club is a large table, and a twentieth as many visits by members picked at random.
-func club(members int) []topic {
-	return []topic{
+// Club is a large table, and a twentieth as many visits by members picked at random.
+func Club(members int) []Topic {
+	return []Topic{
 		{"members", members, func(w io.Writer, r *rand.Rand, id int) {
 			fmt.Fprintf(w, `{"id":%d,"name":"member %d","tier":"%s"}`+"\n", id, id, pick(r, tiers))
 		}},
@@ -83,13 +84,13 @@ func club(members int) []topic {
 	}
 }
 
-// generate writes the topics that dir does not have yet.
-func generate(dir string, topics []topic) error {
+// Generate writes the topics that dir does not have yet.
+func Generate(dir string, topics []Topic) error {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return err
 	}
 	for _, t := range topics {
-		path := filepath.Join(dir, t.name+".jsonl")
+		path := filepath.Join(dir, t.Name+".jsonl")
 		if _, err := os.Stat(path); err == nil {
 			continue
 		}
@@ -103,14 +104,14 @@ func generate(dir string, topics []topic) error {
 	return nil
 }
 
-func (t topic) write(path string) error {
+func (t Topic) write(path string) error {
 	f, err := os.Create(path)
 	if err != nil {
 		return err
 	}
 	w := bufio.NewWriterSize(f, 1<<20)
-	r := rand.New(rand.NewPCG(1, uint64(len(t.name+".jsonl"))<<8|uint64(t.name[0])))
-	for n := range t.count {
+	r := rand.New(rand.NewPCG(1, uint64(len(t.Name+".jsonl"))<<8|uint64(t.Name[0])))
+	for n := range t.Count {
 		t.record(w, r, n)
 	}
 	return errors.Join(w.Flush(), f.Close())
