@@ -107,6 +107,8 @@ func (d *decoder) wasSeen(r record) bool {
 	switch {
 	case seen.Offset == 0:
 		return false
+	case c.empty && c.end == seen.Offset: // a fault between the elements of an array
+		return seen.Damaged
 	case c.end <= seen.Offset || r.line < seen.Line:
 		return true
 	case framingOf(d.source.Place) != byValue:
@@ -119,10 +121,11 @@ func (d *decoder) wasSeen(r record) bool {
 // A span says where a chunk lies in its partition.
 type span struct {
 	end    int64
-	room   int  // the capacity of its data, past their length
+	room   int // the capacity of its data, past their length
+	empty  bool
 	faulty bool // its data are not the partition's bytes
 }
 
 func spanOf(c *pipe.Chunk) span {
-	return span{end: c.Offset, room: cap(c.Data) - len(c.Data), faulty: c.Fault != nil}
+	return span{end: c.Offset, room: cap(c.Data) - len(c.Data), empty: len(c.Data) == 0, faulty: c.Fault != nil}
 }

@@ -119,7 +119,7 @@ func (l *live) start(t *tracked) {
 	case l.reading.Table:
 		r = format.Resumption{Number: t.number, Seen: t.Mark}
 	case t.size == t.Size && (t.Ended || t.Finished && l.reading.Follow):
-		t.quiet, t.stream.at = true, t.size
+		t.quiet, t.stream.at, t.Modified = true, t.size, t.modified
 	case codecOf(t.path) == plain:
 		t.Finished, t.stream.at = t.size == t.Mark.Offset, t.Mark.Offset
 	default:

@@ -48,7 +48,8 @@ func (a Anchors) rebase(old Anchors, path string) string {
 		}
 		if relative, err := filepath.Rel(string(old[name]), path); err == nil {
 			moved := resolve(filepath.Join(string(a[name]), relative))
-			if _, err := os.Stat(moved); err == nil {
+			// What lay inside the folder went with it. What lay outside may have.
+			if _, err := os.Stat(moved); err == nil || filepath.IsLocal(relative) {
 				return moved
 			}
 		}
@@ -102,7 +103,7 @@ func (a *Appender) recover() error {
 	if err != nil {
 		return err
 	}
-	if slices.ContainsFunc(entries, func(e entry) bool { return e.Epoch > a.epoch }) {
+	if slices.ContainsFunc(entries, func(e entry) bool { return e.Epoch > a.epoch && e.What != leaves }) {
 		entries = nil // the ledger has been cleared since
 	}
 	written := make(map[string]int64) // how many bytes of each file may be the last run's
@@ -185,7 +186,7 @@ func (l length) check(path string) error {
 
 func wrongSize(size, want int64) error {
 	if size < want {
-		return fmt.Errorf("it has %d bytes, but the job has written %d; put it back, or pass --reset to start over", size, want)
+		return fmt.Errorf("it is shorter than the %d bytes that the job has written; put it back, or pass --reset to start over", want)
 	}
 	return fmt.Errorf("something else has added to it; save what follows its first %d bytes and cut that off (truncate -s %d), "+
 		"or pass --reset to start over", want, want)

@@ -271,13 +271,15 @@ func (l *live) mayBeCopy(c *candidate) bool {
 	}
 	return slices.ContainsFunc(l.files, func(t *tracked) bool {
 		name := string(t.File)
-		if t.gone || t.Packed || t.Print.Length == 0 || !sharesStem(c.name, name) || t.saved == (position{}) && !t.stream.begun ||
-			!isRotation(c.name, name) && strings.TrimSuffix(c.name, path.Ext(c.name)) != name {
+		isNew := !t.stream.begun && t.saved.File == ""
+		isCompressed := codecOf(c.name) != plain && strings.TrimSuffix(c.name, path.Ext(c.name)) == name
+		if isNew || t.gone || t.Packed || t.Print.Length == 0 || !isCompressed && !isRotation(c.name, name) {
 			return false
 		}
 		head, _ := c.head(codecOf(c.path))
 		original, err := (&candidate{path: t.path}).head(plain)
-		return (err != nil || bytes.HasPrefix(original, head) || !t.startsWith(original))
+		// The original may have been removed or emptied since it was last looked at.
+		return err != nil || bytes.HasPrefix(original, head) || !t.startsWith(original)
 	})
 }
 

@@ -27,9 +27,10 @@ type stream struct {
 	printIsOld bool
 
 	// These are for a compressed file.
-	text     io.ReadCloser
-	textAt   int64
-	boundary struct{ at, textAt int64 } // where a frame was last seen to end
+	text      io.ReadCloser
+	textAt    int64
+	textEnded bool
+	boundary  struct{ at, textAt int64 } // where a frame was last seen to end
 }
 
 func (s *stream) opened() (io.ReadCloser, error) {
@@ -152,7 +153,9 @@ func (f fileBytes) Read(p []byte) (int, error) {
 
 // decompress reads at the stream's offset, by skipping what lies before it.
 func (s *stream) decompress(ctx context.Context, c codec, p []byte) (int, error) {
-	if s.text == nil || s.textAt > s.offset {
+	// A decompressor that has met the end does not read on when the file grows.
+	hasGrown := s.textEnded && s.at < min(s.tracked.size, s.tracked.limit)
+	if s.text == nil || s.textAt > s.offset || hasGrown {
 		s.closeText()
 		if s.at, s.textAt = 0, 0; s.boundary.textAt <= s.offset && s.startsFrame(c, s.boundary.at) {
 			s.at, s.textAt = s.boundary.at, s.boundary.textAt
@@ -169,6 +172,7 @@ func (s *stream) decompress(ctx context.Context, c codec, p []byte) (int, error)
 			into = make([]byte, min(skip, compressedReadSize))
 		}
 		n, err := s.text.Read(into)
+		s.textEnded = errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 		if s.textAt += int64(n); err == io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 			s.boundary.at, s.boundary.textAt = s.at, s.textAt
 		}

@@ -114,10 +114,10 @@ func (t *tracked) Next(ctx context.Context, c *pipe.Chunk) error {
 	case !t.quiet:
 	case !follow:
 		return io.EOF
-	case t.isOver() && !t.stream.begun:
-		return t.end()
 	case !t.isOver():
 		return pipe.ErrIdle
+	case !t.stream.begun && (t.gone || t.Ended):
+		return t.end()
 	}
 	t.quiet = false
 	err := t.cursor.Next(ctx, c)
@@ -160,7 +160,7 @@ func (t *tracked) isOver() bool {
 // advance notes that a chunk was given.
 func (t *tracked) advance() error {
 	mark := t.cursor.Mark()
-	if mark.Offset <= t.Mark.Offset && t.live.reading.Table {
+	if t.live.reading.Table && (mark.Offset < t.Mark.Offset || mark.Offset == t.Mark.Offset && t.Mark.Damaged) {
 		return nil // it is still among the records that an earlier run has seen
 	}
 	t.Mark, t.Ended = mark, false
