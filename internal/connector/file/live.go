@@ -80,7 +80,7 @@ func (l *live) resume() error {
 	l.files = nil
 	for _, t := range saved {
 		switch {
-		case !t.gone && !(t.Away && l.reading.Table):
+		case !t.gone && (!t.Away || !l.reading.Table):
 			l.start(t)
 			err = l.adoptRotated(v, t)
 		case l.reading.Table || t.Mark.Offset == 0:
