@@ -34,6 +34,10 @@ func (f *files) survey() (int64, error) {
 	size, known := int64(0), true
 	for _, t := range f.script.tasks {
 		for _, r := range t.reads {
+			if !r.source.Ends || t.mode != staged {
+				known = false // it opens its sources itself, and may wait for them
+				continue
+			}
 			fed := f.script.feeding(t, r) != never
 			if _, _, err := f.inputs(r.source.Place); err != nil && !fed {
 				problems = append(problems, placeError(r.source.Place.At, err).Problems...)
@@ -84,12 +88,18 @@ func (f *files) inputs(p plan.Place) ([]format.Input, []topicFile, error) {
 	return inputs, topics, nil
 }
 
-func (f *files) openSource(t *task, source *plan.Source) (pipe.Source, error) {
+// commitFeeders commits the files that earlier jobs wrote for a source, if there are any.
+func (f *files) commitFeeders(t *task, source *plan.Source) error {
 	r := t.reads[slices.IndexFunc(t.reads, func(r reading) bool { return r.source == source })]
-	if f.script.feeding(t, r) != never {
-		if err := f.commitFor(r); err != nil {
-			return nil, err
-		}
+	if f.script.feeding(t, r) == never {
+		return nil
+	}
+	return f.commitFor(r)
+}
+
+func (f *files) openSource(t *task, source *plan.Source) (pipe.Source, error) {
+	if err := f.commitFeeders(t, source); err != nil {
+		return nil, err
 	}
 	inputs, topics, err := f.inputs(source.Place)
 	switch {
@@ -124,6 +134,10 @@ func (f *files) commitFor(r reading) error {
 }
 
 func (f *files) openSink(t *task, w *writing) (*format.Sink, error) {
+	return f.openSinkIn(f.outputs, t, w)
+}
+
+func (f *files) openSinkIn(outputs destinations, t *task, w *writing) (*format.Sink, error) {
 	o, out := f.script.options, w.output
 	p, rules := out.Place, file.Rules{}
 	if isTopic(p) {
@@ -136,10 +150,10 @@ func (f *files) openSink(t *task, w *writing) (*format.Sink, error) {
 		p.Envelope = o.Records
 	}
 	if out.Target != nil {
-		dest := &claiming{Destination: f.outputs.Computed(p, rules), targets: f.targets, task: t, writing: w, opened: make(map[string]io.Writer)}
+		dest := &claiming{Destination: outputs.Computed(p, rules), targets: f.targets, task: t, writing: w, opened: make(map[string]io.Writer)}
 		return format.NewSink(placed(out, p), dest), nil
 	}
-	dest, err := f.outputs.Destination(p, false)
+	dest, err := outputs.Destination(p, false)
 	if err != nil {
 		return nil, placeError(p.At, err)
 	}

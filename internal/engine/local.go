@@ -130,23 +130,3 @@ func (o Options) checkShadowed(p plan.Place) diag.List {
 		Hint:     "remove the second file, or pass --records to replace it",
 	}}
 }
-
-// refuseTopics returns an error for each topic, if nothing can stand for it.
-func (s *Script) refuseTopics() diag.List {
-	var problems diag.List
-	check := func(p plan.Place) {
-		if isTopic(p) && s.options.Local == "" {
-			problems = append(problems, errorAt(p.At, "pass --local DIR, and topic t is the file DIR/t.jsonl",
-				"cannot reach %s: this version reads and writes files, not Kafka", label(p)))
-		}
-	}
-	for _, t := range s.tasks {
-		for _, r := range t.reads {
-			check(r.source.Place)
-		}
-		for _, w := range t.writes {
-			check(w.output.Place)
-		}
-	}
-	return problems
-}

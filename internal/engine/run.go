@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,9 +37,16 @@ type RunOptions struct {
 
 	Memory  int64
 	Workers int
+
+	// For the jobs that are endless or keep their progress.
+	UntilEnd       bool          // stop where topics and followed files ended at the start
+	Reset          bool          // drop what each pipeline has saved
+	CommitInterval time.Duration // 0 is 100 ms for a job that commits to Kafka, else 1 s
+	RetryFor       time.Duration // how long to try again after losing Kafka; 0 is two minutes
+	Log            *slog.Logger  // may be nil
 }
 
-// A Run is one run of a script on files. Its methods are safe for concurrent use.
+// A Run is one run of a script. Its methods are safe for concurrent use.
 type Run struct {
 	script  *Script
 	options RunOptions
@@ -46,6 +54,8 @@ type Run struct {
 	files   *files
 	stdout  io.Writer
 	store   *state.Store
+
+	pipelines map[*task]*pipeline // of the tasks that are not staged
 
 	// printing is the life of the tasks that do nothing but print.
 	printing     context.Context
@@ -70,6 +80,13 @@ func (s *Script) NewRun(o RunOptions) *Run {
 	r.printing, r.stopPrinting = context.WithCancelCause(context.Background())
 	r.stdout = &sharedOutput{w: o.Stdout, closed: func() { r.stopPrinting(errPipeClosed) }}
 	r.files = newFiles(s, o.Stdin, r.stdout)
+	r.store = state.Open(state.Options{Memory: o.Memory})
+	r.pipelines = make(map[*task]*pipeline)
+	for _, t := range s.tasks {
+		if t.mode != staged {
+			r.pipelines[t] = r.newPipeline(t)
+		}
+	}
 	return r
 }
 
@@ -87,10 +104,10 @@ func (s *Script) NewAnalysis(o RunOptions) *Run {
 	return r
 }
 
-// Execute runs the script, once. It replaces the output files only if every task
-// succeeds. A diag.List says that the script cannot be run as it is written.
+// Execute runs the script, once. It replaces the staged output files only if every
+// task that writes one succeeds. A diag.List says that the script cannot be run as it is written.
 func (r *Run) Execute(ctx context.Context) (err error) {
-	if err := r.script.refuseTopics().Err(); err != nil {
+	if err := r.script.checkRunnable(r.options).Err(); err != nil {
 		return err
 	}
 	size, err := r.files.survey()
@@ -99,19 +116,23 @@ func (r *Run) Execute(ctx context.Context) (err error) {
 	}
 	r.inputSize.Store(size)
 	defer func() { err = errors.Join(err, r.files.abort()) }()
-	r.store = state.Open(state.Options{Memory: r.options.Memory})
 
+	grace := stopGrace
+	if r.script.IsLive() {
+		grace += finishTime
+	}
 	ended := make(chan error, 1)
 	go func() { ended <- r.runTasks(ctx) }()
 	select {
 	case err = <-ended:
 	case <-ctx.Done():
 		select {
-		case <-ended:
-		case <-time.After(stopGrace):
+		case err = <-ended:
+		case <-time.After(grace):
+			err = r.interrupted()
 		}
 	}
-	if ctx.Err() != nil {
+	if ctx.Err() != nil && !r.script.IsLive() {
 		err = r.interrupted()
 	}
 	if closeErr := r.store.Close(); err != nil || closeErr != nil {
@@ -121,17 +142,20 @@ func (r *Run) Execute(ctx context.Context) (err error) {
 }
 
 func (r *Run) interrupted() error {
-	if slices.ContainsFunc(r.script.tasks, (*task).writesFiles) {
+	if slices.ContainsFunc(r.script.tasks, (*task).stagesFiles) {
 		return errors.New("interrupted: the output files are left as they were")
 	}
 	return errors.New("interrupted")
 }
 
+func (t *task) stagesFiles() bool { return t.writesFiles() && !t.appends() }
+
 func (t *task) writesFiles() bool {
 	return slices.ContainsFunc(t.writes, func(w *writing) bool { return w.extent.files != nil })
 }
 
-// runTasks starts each task when those that it waits for have succeeded.
+// runTasks starts each task when those that it waits for have succeeded. The first
+// failure stops the others, as ctx does: those that keep their progress commit it.
 func (r *Run) runTasks(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	succeeded := make(map[*task]chan struct{})
@@ -140,16 +164,24 @@ func (r *Run) runTasks(ctx context.Context) error {
 	}
 	for _, t := range r.script.tasks {
 		group.Go(func() error {
-			for _, earlier := range t.after {
-				select {
-				case <-succeeded[earlier]:
-				case <-ctx.Done():
-					return ctx.Err()
+			err := Guard(func() error {
+				for _, earlier := range t.after {
+					select {
+					case <-succeeded[earlier]:
+					case <-ctx.Done():
+						return ctx.Err()
+					}
 				}
-			}
-			err := Guard(func() error { return r.runTask(ctx, t) })
-			if err == nil {
+				return r.runTask(ctx, t)
+			})
+			stopped := errors.Is(err, errStopped) || errors.Is(err, context.Canceled) && ctx.Err() != nil
+			switch {
+			case err == nil:
 				close(succeeded[t])
+			case stopped && t.stagesFiles():
+				return r.interrupted()
+			case stopped:
+				return nil
 			}
 			return err
 		})
@@ -212,7 +244,9 @@ func (r *Run) deliver(ctx context.Context, t *task) error {
 		for _, f := range out.Fields {
 			columns = append(columns, f.Name)
 		}
-		shown = r.display(columns)
+		if shown == nil { // a pipeline opens its sinks at each start
+			shown = r.display(columns)
+		}
 		return format.NewSink(placed(out, consolePlace(r.options.Format)), stream{shown}), nil
 	}})
 	// A job that failed before its first row must not be shown as one that has none.
@@ -231,6 +265,9 @@ func (r *Run) display(columns []string) *display {
 }
 
 func (r *Run) runJob(ctx context.Context, t *task, sinks *sinks) (err error) {
+	if p := r.pipelines[t]; p != nil {
+		return p.execute(ctx, sinks)
+	}
 	_, analyzes := t.what.(*plan.Explain)
 	job, err := exec.Start(t.job, exec.Env{
 		OpenSource: func(source *plan.Source) (pipe.Source, error) { return r.files.openSource(t, source) },
@@ -254,13 +291,18 @@ func (r *Run) runJob(ctx context.Context, t *task, sinks *sinks) (err error) {
 	if err := sinks.finish(); err != nil {
 		return err
 	}
+	r.noteResult(t, job)
+	return nil
+}
+
+// noteResult keeps what a job has to say when it is over.
+func (r *Run) noteResult(t *task, job *exec.Job) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.warnings[t] = job.Warnings()
-	if analyzes {
+	if _, analyzes := t.what.(*plan.Explain); analyzes {
 		r.profiles[t.job] = job.Profile()
 	}
-	return nil
 }
 
 // Prints reports whether the run writes to standard output.
@@ -276,20 +318,18 @@ func (r *Run) InputSize() int64 { return r.inputSize.Load() }
 
 // Stats returns the counters so far, of all jobs together.
 func (r *Run) Stats() exec.Stats {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	total := exec.Stats{
-		Sources: map[string]exec.SourceStats{},
-		Lookups: map[string]exec.LookupStats{},
-		Joins:   []exec.JoinStats{},
-		Sinks:   map[string]exec.SinkStats{},
-	}
+	var total exec.Stats
+	total.Add(exec.Stats{})
 	for _, t := range r.script.tasks {
+		r.mu.Lock()
 		job := r.jobs[t]
-		if job == nil {
-			continue
+		r.mu.Unlock()
+		var stats exec.Stats
+		if p := r.pipelines[t]; p != nil {
+			stats = p.report().Stats
+		} else if job != nil {
+			stats = job.Stats()
 		}
-		stats := job.Stats()
 		if _, delivers := t.what.(*plan.Job); !delivers {
 			stats.Sinks = nil
 		}
@@ -315,5 +355,5 @@ func (r *Run) Explain(format planner.ExplainFormat) string { return r.explain(r.
 func (r *Run) explain(jobs []*plan.Job, format planner.ExplainFormat) string {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return explain(jobs, r.profiles, format)
+	return r.script.explain(jobs, r.profiles, format)
 }

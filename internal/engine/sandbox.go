@@ -31,6 +31,9 @@ type SandboxOptions struct {
 	Memory       int64
 	Workers      int
 	ChunkRecords int
+	// Restart stops each job after each step, and starts it again from its saved state.
+	// Warnings then tell only of the last step.
+	Restart bool
 }
 
 // A Sandbox runs a script a step at a time, with memory in place of its topics
@@ -51,10 +54,12 @@ type Sandbox struct {
 // A trial is a task in a sandbox.
 type trial struct {
 	job    *exec.Job
+	env    exec.Env
 	feeds  map[*plan.Source]*feed
 	sinks  *sinks
 	sample sample
 	done   bool
+	relay  *relay // nil unless the job is restarted
 }
 
 // A memoryFile is a file that only the sandbox has.
@@ -126,6 +131,9 @@ func (s *Script) NewSandbox(o SandboxOptions) *Sandbox {
 	}
 	for _, t := range s.tasks {
 		b.trials[t] = &trial{feeds: make(map[*plan.Source]*feed)}
+		if o.Restart {
+			b.trials[t].relay = newRelay(t)
+		}
 		for _, r := range t.reads {
 			envelopes, given := o.Given[r.source.Name]
 			fed, p := s.feeding(t, r), r.source.Place
@@ -182,10 +190,8 @@ func (b *Sandbox) step(ctx context.Context, t *task, trial *trial) (err error) {
 				return nil // which files it has is not known yet
 			}
 		}
-		if trial.job == nil {
-			if trial.job, err = exec.Start(t.job, b.env(t, trial)); err != nil {
-				return err
-			}
+		if err := b.start(t, trial); err != nil {
+			return err
 		}
 		if trial.done, err = trial.job.Step(ctx); err != nil || !trial.done {
 			return err
@@ -196,6 +202,26 @@ func (b *Sandbox) step(ctx context.Context, t *task, trial *trial) (err error) {
 	}
 	trial.done = true
 	return b.answer(t, trial)
+}
+
+// start readies a trial's job for its next step.
+func (b *Sandbox) start(t *task, trial *trial) (err error) {
+	switch {
+	case trial.job == nil:
+		trial.env = b.env(t, trial)
+	case trial.relay == nil:
+		return nil
+	default:
+		if err := trial.relay.stop(trial.job); err != nil {
+			return err
+		}
+	}
+	env := trial.env
+	if trial.relay != nil {
+		env = trial.relay.resume(t, env)
+	}
+	trial.job, err = exec.Start(t.job, env)
+	return err
 }
 
 // answer prints what a task other than a job has to say.
@@ -215,7 +241,7 @@ func (b *Sandbox) answer(t *task, trial *trial) error {
 		if what.Analyze {
 			profiles[what.Job] = trial.job.Profile()
 		}
-		text.WriteString(explain([]*plan.Job{what.Job}, profiles, planner.ExplainText))
+		text.WriteString(b.script.explain([]*plan.Job{what.Job}, profiles, planner.ExplainText))
 	}
 	out := &plan.Output{Name: consoleName, Place: consolePlace(plan.JSON)}
 	b.captures = append(b.captures, &capture{task: t, output: out, data: text.Bytes()})

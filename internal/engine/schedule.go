@@ -143,6 +143,7 @@ func (s *Script) orderReaders(how overlap) diag.List {
 				for _, r := range other.reads {
 					switch {
 					case r.extent.meets(w.extent) != how:
+					case s.options.onKafka(r.source.Place) && !writer.ends(): // they run side by side
 					case !writer.waitsFor(other):
 						other.after = append(other.after, writer)
 					default:

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/streamsql/streamsql/internal/connector/kafka"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/planner"
@@ -21,6 +22,10 @@ type Options struct {
 
 	Local   string // the folder whose files stand for topics; "" if there is none
 	Records bool   // under Local, sinks write whole Kafka records
+
+	Follow   bool          // files are read as they grow
+	StateDir string        // the folder in which pipelines keep their progress; "" if there is none
+	Kafka    *kafka.Config // may be nil, if the script will not be run on Kafka
 
 	Sandboxed  bool // the script will run in a Sandbox
 	StdinTaken bool // the script itself came from standard input
@@ -40,12 +45,14 @@ type task struct {
 	reads  []reading
 	writes []*writing
 	prints bool
+	mode   mode
 	after  []*task // the tasks that it waits for
 }
 
 // A reading is one pass of a job over a source.
 type reading struct {
 	source *plan.Source
+	table  bool // it fills a table
 	extent extent
 }
 
@@ -65,12 +72,14 @@ func Compile(files []*diag.File, o Options) (*Script, diag.List) {
 		NoOptimize: o.NoOptimize,
 		TopicsEnd:  o.Local != "",
 		Unnamed:    o.Local != "" || o.Sandboxed,
+		Follow:     o.Follow,
+		Durable:    o.StateDir != "",
 	})
 	if problems.HasErrors() {
 		return nil, problems
 	}
 	s := newScript(compiled.Tasks, o)
-	problems = slices.Concat(problems, s.checkTopics(), s.checkStdin(), s.checkOwnFiles())
+	problems = slices.Concat(problems, s.checkTopics(), s.checkStdin(), s.checkOwnFiles(), s.checkModes())
 	if !problems.HasErrors() {
 		problems = append(problems, s.schedule()...)
 	}
@@ -83,29 +92,35 @@ func Compile(files []*diag.File, o Options) (*Script, diag.List) {
 func newScript(tasks []plan.Task, o Options) *Script {
 	s := &Script{options: o}
 	for _, what := range tasks {
-		t := &task{what: what, prints: true}
-		switch what := what.(type) {
-		case *plan.Job:
-			t.job, t.prints = what, false
-			for _, out := range outputsOf(what) {
-				t.writes = append(t.writes, &writing{output: out, extent: o.writeExtent(out)})
-				t.prints = t.prints || isStandard(out.Place) && out.Target == nil
-			}
-		case *plan.Explain:
-			if what.Analyze {
-				t.job = what.Job
-			}
-		case *plan.Describe:
-			t.job = samplingJob(what.Source)
-		}
-		if t.job != nil {
-			for _, source := range readingsOf(t.job) {
-				t.reads = append(t.reads, reading{source: source, extent: o.readExtent(source.Place)})
-			}
-		}
-		s.tasks = append(s.tasks, t)
+		s.tasks = append(s.tasks, s.newTask(what))
 	}
 	return s
+}
+
+func (s *Script) newTask(what plan.Task) *task {
+	o, t := s.options, &task{what: what, prints: true}
+	switch what := what.(type) {
+	case *plan.Job:
+		t.job, t.prints = what, false
+		for _, out := range outputsOf(what) {
+			t.writes = append(t.writes, &writing{output: out, extent: o.writeExtent(out)})
+			t.prints = t.prints || isStandard(out.Place) && out.Target == nil
+		}
+	case *plan.Explain:
+		if what.Analyze {
+			t.job = what.Job
+		}
+	case *plan.Describe:
+		t.job = samplingJob(what.Source)
+	}
+	if t.job != nil {
+		streams, tables := readingsOf(t.job)
+		for i, source := range slices.Concat(streams, tables) {
+			t.reads = append(t.reads, reading{source: source, table: i >= len(streams), extent: o.readExtent(source.Place)})
+		}
+	}
+	t.mode = o.modeOf(t)
+	return t
 }
 
 // outputsOf returns every output of a job once, those of its policies too.
@@ -120,8 +135,7 @@ func outputsOf(job *plan.Job) []*plan.Output {
 }
 
 // readingsOf returns a job's sources, each as often as it is read.
-func readingsOf(job *plan.Job) []*plan.Source {
-	var tables, streams []*plan.Source
+func readingsOf(job *plan.Job) (streams, tables []*plan.Source) {
 	var visit func(n plan.Node, inTable bool)
 	visit = func(n plan.Node, inTable bool) {
 		switch n := n.(type) {
@@ -141,7 +155,21 @@ func readingsOf(job *plan.Job) []*plan.Source {
 		}
 	}
 	visit(job.Root, false)
-	return append(streams, tables...)
+	return streams, tables
+}
+
+// readings returns a function that gives the index in reads of each source that a
+// job opens. A job opens its streams before its tables, as they stand there.
+func (t *task) readings() func(*plan.Source) int {
+	opened := make([]bool, len(t.reads))
+	return func(source *plan.Source) int {
+		i := 0
+		for opened[i] || t.reads[i].source != source {
+			i++
+		}
+		opened[i] = true
+		return i
+	}
 }
 
 // jobs returns the script's jobs, whether it runs or explains them.
@@ -166,13 +194,13 @@ func (s *Script) IsEmpty() bool { return len(s.tasks) == 0 }
 
 // Explain returns the plans of the script's jobs.
 func (s *Script) Explain(format planner.ExplainFormat) string {
-	return explain(s.jobs(), nil, format)
+	return s.explain(s.jobs(), nil, format)
 }
 
-func explain(jobs []*plan.Job, profiles map[*plan.Job]*plan.Profile, format planner.ExplainFormat) string {
+func (s *Script) explain(jobs []*plan.Job, profiles map[*plan.Job]*plan.Profile, format planner.ExplainFormat) string {
 	explained := make([]planner.Explained, len(jobs))
 	for i, job := range jobs {
-		explained[i] = planner.Explained{Job: job, Profile: profiles[job]}
+		explained[i] = planner.Explained{Job: job, Profile: profiles[job], Delivery: s.delivery(job)}
 	}
 	return planner.Explain(explained, format)
 }

@@ -45,6 +45,7 @@ func runVariants(t *testing.T, path string) {
 	run("in chunks of 1, with 4 workers", sqltest.Options{Workers: 4, ChunkRecords: 1})
 	run("in chunks of 1, with 1 worker", sqltest.Options{Workers: 1, ChunkRecords: 1})
 	run("in chunks of 3, with 4 workers", sqltest.Options{Workers: 4, ChunkRecords: 3})
+	run("restarted after each step", sqltest.Options{Workers: 2, Restart: true})
 	if result.KeepsState {
 		run("with 1 byte of memory", sqltest.Options{Workers: 4, ChunkRecords: 3, Memory: 1})
 	}

@@ -83,7 +83,7 @@ func (r *runner) run(ctx context.Context) {
 			warnings = append(warnings, messageOf(errors.New(warning)))
 		}
 	}
-	if r.stopped == nil || r.has(expectError) {
+	if (r.stopped == nil || r.has(expectError)) && !r.options.Restart {
 		r.checkWarnings(warnings)
 	}
 	r.checkError()
@@ -156,7 +156,7 @@ func (r *runner) play(ctx context.Context, script *engine.Script) []string {
 	}
 	box := script.NewSandbox(engine.SandboxOptions{
 		Given: givens, Files: r.files,
-		Memory: r.options.Memory, Workers: r.options.Workers, ChunkRecords: r.options.ChunkRecords,
+		Memory: r.options.Memory, Workers: r.options.Workers, ChunkRecords: r.options.ChunkRecords, Restart: r.options.Restart,
 	})
 	defer box.Close()
 	advance := func(line int) {

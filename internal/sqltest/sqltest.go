@@ -20,7 +20,8 @@ type Options struct {
 	NoOptimize   bool                             // also skips expect plan
 	Memory       int64
 	Workers      int
-	ChunkRecords int // the most records in a chunk; 0 is the default
+	ChunkRecords int  // the most records in a chunk; 0 is the default
+	Restart      bool // restart each job from its saved state after each step; also skips expect warning
 
 	Update bool // rewrite the expectations that are not met
 }

@@ -27,6 +27,7 @@ type Reader struct {
 
 	mu     sync.Mutex   // held while a chunk is read, so that tickets follow the input
 	open   []*partition // those that have not ended, in the order in which to read them
+	asleep int          // how many at the front of open are known to be waiting
 	ticket int64
 }
 
@@ -79,6 +80,7 @@ func (r *Reader) Wake() {
 	for _, f := range r.feeds {
 		r.open = append(r.open, f.discover()...)
 	}
+	r.asleep = 0
 	for _, p := range r.open {
 		p.waiting = false
 	}
@@ -123,8 +125,11 @@ func (r *Reader) Next(ctx context.Context, t *flow.Task) bool {
 // pick holds back the partitions that are ahead in event time, so that a
 // backfill keeps no more state than a live run.
 func (r *Reader) pick() *partition {
+	for r.asleep < len(r.open) && r.open[r.asleep].waiting {
+		r.asleep++
+	}
 	var least *partition
-	for _, p := range r.open {
+	for _, p := range r.open[r.asleep:] {
 		if !p.waiting && (least == nil || p.estimate < least.estimate) {
 			if least = p; p.estimate == noTime {
 				break

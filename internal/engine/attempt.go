@@ -1,0 +1,198 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/checkpoint"
+	"github.com/streamsql/streamsql/internal/connector/file"
+	"github.com/streamsql/streamsql/internal/connector/kafka"
+	"github.com/streamsql/streamsql/internal/format"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// An attempt is a pipeline from one start to its end or its next failure.
+type attempt struct {
+	*pipeline
+	session  kafka.Session // nil if it commits nothing to Kafka
+	ledger   *checkpoint.Ledger
+	appender *file.Appender // nil until a file is appended to
+	appended *sinks
+	sources  []liveSource
+	job      *exec.Job
+
+	running bool // it has begun to deal out its streams
+	healthy bool // it has committed rows, or has run for long
+
+	reported, warned time.Time
+	warnings         []string // those that have been logged
+}
+
+type liveSource struct {
+	pipe.Live
+	reading
+}
+
+// execute starts the job from what is committed, and runs it. A stop while it is
+// starting has nothing to commit.
+func (a *attempt) execute(ctx, stop context.Context) (err error) {
+	defer func() { err = errors.Join(err, a.close()) }()
+	a.enter(Starting)
+	starting, cancel := context.WithCancel(ctx)
+	defer cancel()
+	started := context.AfterFunc(stop, cancel)
+	if err = a.start(starting); !started() {
+		return errStopped
+	}
+	if err != nil {
+		return err
+	}
+	a.running = true
+	a.enter(Running)
+	if a.task.mode != transient {
+		a.log.Info("running", "mode", a.status.Mode)
+	}
+	return a.loop(ctx, stop)
+}
+
+func (a *attempt) start(ctx context.Context) (err error) {
+	if err := a.openSession(ctx); err != nil {
+		return err
+	}
+	a.reset = false
+	keys, next := positionKeys(a.task.reads), a.task.readings()
+	a.appended = &sinks{opener: a.openAppending}
+	_, analyzes := a.task.what.(*plan.Explain)
+	job, err := exec.Start(a.task.job, exec.Env{
+		OpenSource: func(source *plan.Source) (pipe.Source, error) {
+			i := next(source)
+			return a.openSource(ctx, a.task.reads[i], a.ledger.Sub("source").Sub(keys[i]))
+		},
+		OpenSink: a.openSink,
+		State:    a.run.store,
+		Workers:  a.run.options.Workers,
+		Profile:  analyzes,
+		Ledger:   a.ledger.Sub("job"),
+	})
+	if err != nil {
+		return err
+	}
+	a.mu.Lock()
+	a.job, a.current = job, a
+	a.mu.Unlock()
+	if err := a.noteStreams(keys); err != nil {
+		return err
+	}
+	return job.Load(ctx)
+}
+
+func (a *attempt) cluster(p plan.Place) *kafka.Cluster {
+	return a.run.script.options.Kafka.Cluster(p.Brokers)
+}
+
+func (a *attempt) openSession(ctx context.Context) (err error) {
+	o := a.run.script.options
+	home, _ := o.home(a.task)
+	_, sinks := o.topics(a.task)
+	options := kafka.SessionOptions{
+		Pipeline: a.task.job.Name, UntilEnd: a.untilEnd(), Reset: a.reset, Wake: a.wake, Folder: a.folder, StateDir: a.dir,
+		Standby: func(waiting bool) {
+			if a.enter(Starting); waiting {
+				a.enter(Standby)
+			}
+		},
+	}
+	var session kafka.Session
+	switch mode := a.task.mode; {
+	case mode == folder:
+		a.ledger = checkpoint.NewLedger(a.folder)
+		return nil
+	case mode == shared:
+		for _, r := range a.task.reads {
+			if !r.table {
+				options.Streams = append(options.Streams, r.source)
+			}
+		}
+		session, err = a.cluster(home).Shared(ctx, options)
+	case mode == single:
+		session, err = a.cluster(home).Single(ctx, options)
+	case len(sinks) > 0:
+		session, err = a.cluster(home).Plain(ctx)
+	default:
+		return nil
+	}
+	if err == nil {
+		a.session, a.ledger = session, session.Ledger()
+	}
+	return err
+}
+
+func (a *attempt) openSource(ctx context.Context, r reading, ledger *checkpoint.Ledger) (_ pipe.Source, err error) {
+	o, place := a.run.script.options, r.source.Place
+	how := pipe.Reading{Ledger: ledger, Table: r.table, Follow: o.Follow, UntilEnd: a.untilEnd(), Wake: a.wake}
+	var live pipe.Live
+	switch {
+	case !o.onKafka(place):
+		live, err = a.run.files.openLive(a.task, r.source, how)
+	case a.task.mode == shared && !r.table:
+		live, err = a.session.Source(r.source)
+	default:
+		live, err = a.cluster(place).Read(ctx, r.source, how)
+	}
+	if err != nil {
+		return nil, err
+	}
+	a.sources = append(a.sources, liveSource{live, r})
+	return live, nil
+}
+
+func (a *attempt) openSink(out *plan.Output) (pipe.Sink, error) {
+	_, delivers := a.task.what.(*plan.Job)
+	switch {
+	case delivers && a.run.script.options.onKafka(out.Place):
+		return a.session.Sink(out)
+	case delivers && a.task.appends() && out.Place.Kind != plan.Console:
+		return a.appended.open(out)
+	}
+	return a.sinks.open(out)
+}
+
+func (a *attempt) openAppending(out *plan.Output) (_ *format.Sink, err error) {
+	if a.appender == nil {
+		how := file.Extend
+		switch a.task.mode {
+		case folder:
+			how = file.Exact
+		case transient:
+			how = file.Fresh
+		}
+		if a.appender, err = a.run.files.newAppender(how, a.ledger.Sub("files"), a.dir); err != nil {
+			return nil, err
+		}
+	}
+	return a.run.files.openAppending(a.appender, a.task, a.task.writing(out))
+}
+
+// close abandons whatever is not committed.
+func (a *attempt) close() error {
+	var errs []error
+	if a.job != nil {
+		a.run.noteResult(a.task, a.job)
+		a.update(func(s *Status) { s.Stats, a.current = a.job.Stats().Resuming(s.Stats), nil })
+		errs = append(errs, a.job.Close())
+	}
+	for _, s := range slices.Backward(a.sources) {
+		errs = append(errs, s.Close())
+	}
+	if a.appender != nil {
+		errs = append(errs, a.appender.Close())
+	}
+	if a.session != nil {
+		errs = append(errs, a.session.Close())
+	}
+	return errors.Join(errs...)
+}

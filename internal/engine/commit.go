@@ -1,0 +1,168 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/pipe"
+)
+
+const (
+	kafkaCommitInterval = 100 * time.Millisecond
+	fileCommitInterval  = time.Second
+	// maxUnsaved is how much changed state brings a commit forward.
+	maxUnsaved = 32 << 20
+	// slice is how often tables, idle partitions and a request to stop get a look.
+	slice = 100 * time.Millisecond
+
+	reportEvery = 3 * time.Second
+	warnEvery   = 30 * time.Second
+)
+
+// loop advances the job and commits it, in turn.
+func (a *attempt) loop(ctx, stop context.Context) error {
+	interval := fileCommitInterval
+	if a.session != nil {
+		interval = kafkaCommitInterval
+	}
+	interval = cmp.Or(a.run.options.CommitInterval, interval)
+	began := time.Now()
+	due := began.Add(interval)
+	for {
+		progress, err := a.job.Advance(ctx, min(slice, interval))
+		if err != nil {
+			return err
+		}
+		done := progress == exec.Ended || progress == exec.Idle && a.atEnd()
+		if done || stop.Err() != nil {
+			return a.finish(ctx, done)
+		}
+		if now := time.Now(); !now.Before(due) || a.job.Unsaved() >= maxUnsaved {
+			due = now.Add(interval)
+			if err := a.commit(ctx); err != nil {
+				return err
+			}
+			a.healthy = a.healthy || now.Sub(began) > healthyRun || a.wroteRows()
+			a.reportOffsets(ctx, reportEvery)
+			a.logWarnings()
+		}
+		if progress == exec.Idle {
+			select {
+			case <-a.woken:
+			case <-time.After(min(slice, time.Until(due))):
+			case <-stop.Done():
+			}
+		}
+	}
+}
+
+func (a *attempt) wroteRows() bool {
+	for _, sink := range a.job.Stats().Sinks {
+		if sink.Rows > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (a *attempt) atEnd() bool {
+	return a.untilEnd() && !slices.ContainsFunc(a.sources, func(s liveSource) bool { return !s.table && !s.source.Ends && !s.AtEnd() })
+}
+
+// finish makes the last commit. It closes nothing: a join keeps its rows for the next run.
+func (a *attempt) finish(ctx context.Context, done bool) error {
+	if err := errors.Join(a.appended.finish(), a.sinks.finish()); err != nil {
+		return err
+	}
+	if err := a.commit(ctx); err != nil {
+		return err
+	}
+	a.reportOffsets(ctx, 0)
+	if a.task.mode != transient {
+		a.log.Info("committed and stopped")
+	}
+	if !done {
+		return errStopped
+	}
+	return nil
+}
+
+// commit makes the output, the positions and the state durable together. Files
+// are synced first, so a crash in between repeats their rows or cuts them back,
+// and never loses them.
+func (a *attempt) commit(ctx context.Context) error {
+	start := time.Now()
+	if a.task.prints && !a.task.writesFiles() && a.run.PipeClosed() {
+		return errStopped // nobody got the last rows
+	}
+	if a.appender != nil {
+		if err := a.appender.Save(); err != nil {
+			return err
+		}
+	}
+	for _, s := range a.sources {
+		if err := s.Save(); err != nil {
+			return err
+		}
+	}
+	a.job.Save()
+	var err error
+	switch changes := a.ledger.Take(); {
+	case a.session != nil:
+		err = a.session.Commit(ctx, changes)
+	case len(changes) > 0:
+		err = a.folder.Commit(changes, nil)
+	}
+	if err == nil && a.task.mode != transient {
+		a.update(func(s *Status) {
+			s.Commits, s.CommitTime, s.LastCommit = s.Commits+1, s.CommitTime+time.Since(start), time.Now()
+		})
+	}
+	return err
+}
+
+// reportOffsets shows the committed positions to the tools that measure lag. A
+// shared job's are its group's already. Nothing depends on it, so it may fail.
+func (a *attempt) reportOffsets(ctx context.Context, every time.Duration) {
+	if a.task.mode != folder && a.task.mode != single || time.Since(a.reported) < every {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	o := a.run.script.options
+	left := slices.DeleteFunc(slices.Clone(a.sources), func(s liveSource) bool { return s.table || !o.onKafka(s.source.Place) })
+	for len(left) > 0 {
+		place := left[0].source.Place
+		var together []pipe.Live
+		left = slices.DeleteFunc(left, func(s liveSource) bool {
+			same := o.sameCluster(s.source.Place, place)
+			if same {
+				together = append(together, s.Live)
+			}
+			return same
+		})
+		if err := a.cluster(place).Report(ctx, a.task.job.Name, together); err != nil {
+			a.log.Debug("cannot report offsets to the consumer group", "cause", err)
+		}
+	}
+	a.reported = time.Now()
+}
+
+// logWarnings tells of skipped records as the job goes, since its end may never come.
+func (a *attempt) logWarnings() {
+	if a.task.ends() || a.untilEnd() || time.Since(a.warned) < warnEvery {
+		return
+	}
+	warnings := a.job.Warnings()
+	for _, w := range warnings {
+		if !slices.Contains(a.warnings, w) {
+			a.log.Warn(w)
+			a.warned = time.Now()
+		}
+	}
+	a.warnings = warnings
+}

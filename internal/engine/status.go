@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/streamsql/streamsql/exec"
+)
+
+// Phase is what a pipeline is doing.
+type Phase uint8
+
+// The phases.
+const (
+	Starting Phase = iota // connecting, restoring state and loading tables
+	Standby               // another copy leads
+	Running
+	Retrying // it lost its broker or a commit, and is about to start again
+	Stopped
+)
+
+func (p Phase) String() string {
+	return [...]string{"starting", "standby", "running", "retrying", "stopped"}[p]
+}
+
+// Status tells how a job that is endless, or keeps its progress, is doing.
+type Status struct {
+	Name, Mode string
+	Phase      Phase
+
+	// Stats count this process's work. Rows that a restart reads again count again.
+	Stats      exec.Stats
+	Lag        map[string]int64 // by source: records of a topic, bytes of a file
+	Watermark  time.Time        // zero if it has none
+	StateBytes int64            // in memory, of all the jobs of the run
+
+	Commits, Restarts int64
+	CommitTime        time.Duration // of all commits together
+	LastCommit        time.Time
+}
+
+// Pipelines returns the status of each job that is endless or keeps its progress.
+func (r *Run) Pipelines() []Status {
+	var all []Status
+	for _, t := range r.script.tasks {
+		if p := r.pipelines[t]; p != nil {
+			all = append(all, p.report())
+		}
+	}
+	return all
+}
+
+func (p *pipeline) report() Status {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	status := p.status
+	status.Lag, status.StateBytes = make(map[string]int64), p.run.store.Held()
+	if a := p.current; a != nil {
+		status.Stats, status.Watermark = a.job.Stats().Resuming(status.Stats), a.job.Watermark()
+		for _, s := range a.sources {
+			status.Lag[s.source.Name] += s.Lag()
+		}
+	}
+	return status
+}
+
+func (p *pipeline) update(change func(*Status)) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change(&p.status)
+}
+
+func (p *pipeline) enter(phase Phase) { p.update(func(s *Status) { s.Phase = phase }) }
