@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
@@ -19,9 +20,15 @@ const (
 	roomForCompaction = 512 << 20
 )
 
-// tableSize is that of Badger's memtables, and of its files on every level. It is
-// small because Badger may hold dozens of buffers of twice this size.
-const tableSize = 4 << 20
+// Pages go to Badger's value log, where they are written once. In its tree,
+// compactions would copy them again and again, through hundreds of megabytes of
+// buffers. The tree holds only their keys, and its tables are small so that it
+// soon learns which pages have been deleted.
+const (
+	tableSize   = 1 << 20
+	logFileSize = 32 << 20
+	smallPage   = 256 // a shorter one stays in the tree
+)
 
 const wayOut = "raise --memory, or set TMPDIR to a folder"
 
@@ -31,6 +38,10 @@ type disk struct {
 	db        *badger.DB
 	dir       string
 	freeSpace func(dir string) (int64, bool)
+
+	// Readers hold it, since Badger gives an empty value for a page that reclaim
+	// moves meanwhile.
+	moving sync.RWMutex
 
 	version atomic.Uint64
 	spaces  atomic.Uint32
@@ -52,11 +63,11 @@ func openDisk(tempDir string, freeSpace func(string) (int64, bool)) (*disk, erro
 		WithDetectConflicts(false).
 		WithMemTableSize(tableSize).
 		WithBaseTableSize(tableSize).
-		WithBaseLevelSize(16 * tableSize).
-		WithValueThreshold(maxPart + 1).
+		WithValueThreshold(smallPage).
 		WithNumMemtables(2).
 		WithNumCompactors(2).
-		WithValueLogFileSize(16 << 20).
+		WithNumLevelZeroTables(2).
+		WithValueLogFileSize(logFileSize).
 		WithCompression(options.None).
 		WithBlockCacheSize(0)
 	o.TableSizeMultiplier = 1
@@ -74,6 +85,22 @@ func (d *disk) checkRoom(bytes int) error {
 			d.dir, humanize.IBytes(uint64(free)), humanize.IBytes(uint64(need)), wayOut)
 	}
 	return nil
+}
+
+// reclaim removes the files of the value log that are mostly deleted pages.
+func (d *disk) reclaim() error {
+	d.moving.Lock()
+	defer d.moving.Unlock()
+	for {
+		if err := d.checkRoom(logFileSize); err != nil {
+			return err
+		}
+		if err := d.db.RunValueLogGC(0.75); errors.Is(err, badger.ErrNoRewrite) {
+			return nil
+		} else if err != nil {
+			return d.explain(err)
+		}
+	}
 }
 
 // explain says where an error of Badger's came from. It keeps nil as it is.

@@ -3,7 +3,7 @@ package keyed
 import "bytes"
 
 const (
-	queuePageSize = 32 << 10
+	queuePageSize = 8 << 10
 	// So many runs of one level are merged into one of the next. That bounds the
 	// pages in memory, one for each run on disk.
 	fanIn = 64

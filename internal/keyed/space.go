@@ -2,14 +2,14 @@ package keyed
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 
 	"github.com/dgraph-io/badger/v4"
 )
 
 const (
-	// A longer page is stored in parts. That keeps it out of Badger's value log,
-	// which has a size limit and needs a garbage collection of its own.
+	// A longer page is stored in parts, since a value must fit in one log file.
 	maxPart = 512 << 10
 	// checkEvery is how many bytes are written between two looks at the free space.
 	checkEvery = 4 << 20
@@ -33,12 +33,17 @@ func (s *space) key(page uint64, part int) []byte {
 
 // read appends a page to dst. Any number of goroutines may read at once.
 func (s *space) read(dst []byte, page uint64) ([]byte, error) {
+	s.disk.moving.RLock()
+	defer s.disk.moving.RUnlock()
 	txn := s.disk.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
 	for part := range max(s.parts[page], 1) {
 		item, err := txn.Get(s.key(page, part))
 		if err == nil {
 			err = item.Value(func(value []byte) error {
+				if len(value) == 0 { // how Badger reports a value that it cannot read
+					return errors.New("a page that was written there cannot be read")
+				}
 				dst = append(dst, value...)
 				return nil
 			})
@@ -66,7 +71,10 @@ func (s *space) sweep() error {
 		delete(s.parts, page)
 	}
 	s.released = nil
-	return b.commit()
+	if err := b.commit(); err != nil {
+		return err
+	}
+	return s.disk.reclaim()
 }
 
 // A pageWriter writes pairs to consecutive pages. A space has one at a time, and
@@ -124,10 +132,8 @@ type batch struct {
 }
 
 func (d *disk) newBatch() *batch {
-	b := &batch{disk: d, version: d.version.Add(1)}
-	b.writes = d.db.NewWriteBatchAt(b.version)
-	b.writes.SetMaxPendingTxns(2) // each holds its pages in memory
-	return b
+	version := d.version.Add(1)
+	return &batch{disk: d, writes: d.db.NewWriteBatchAt(version), version: version}
 }
 
 // set stores a value, which must not change until commit.
@@ -148,12 +154,24 @@ func (b *batch) reserve(size int) bool {
 	const overhead = 32 // about what Badger adds to an entry
 	size += overhead
 	if b.err == nil && size > b.allowed {
+		// Badger does not count values in the log towards a transaction's size, so it
+		// would keep thousands of them waiting in memory.
+		b.err = b.flush()
 		b.allowed = checkEvery
-		b.err = b.disk.checkRoom(checkEvery)
+		if b.err == nil {
+			b.err = b.disk.checkRoom(checkEvery)
+		}
 	}
 	b.allowed -= size
 	b.disk.written.Add(int64(size))
 	return b.err == nil
+}
+
+// flush waits for the writes so far.
+func (b *batch) flush() error {
+	err := b.writes.Flush()
+	b.writes = b.disk.db.NewWriteBatchAt(b.version)
+	return b.disk.explain(err)
 }
 
 func (b *batch) commit() error {

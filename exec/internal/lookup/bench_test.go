@@ -62,7 +62,7 @@ func (l load) run(b *testing.B) {
 	defer table.Close()
 
 	var found atomic.Int64
-	var peak uint64
+	stopWatching := watchHeap()
 	workers, line := runtime.GOMAXPROCS(0), new(flow.Line)
 	timed := func(op flow.Operator, rows int64, unit string) {
 		start := time.Now()
@@ -70,13 +70,10 @@ func (l load) run(b *testing.B) {
 			func(_ *flow.Task, batch *vec.Batch) error {
 				found.Add(int64(len(batch.Sel)))
 				return nil
-			},
-			func(t *flow.Task, _ flow.Watermark) {
-				if t.Worker == 0 {
-					peak = max(peak, heapSize())
-				}
-			})
-		b.ReportMetric(float64(time.Since(start))/float64(max(rows, 1)), unit)
+			}, nil)
+		if rows > 0 {
+			b.ReportMetric(float64(time.Since(start))/float64(rows), unit)
+		}
 	}
 	timed(table.Fill(numbers(id, note, func(i int64) int64 {
 		if l.shuffled {
@@ -90,26 +87,34 @@ func (l load) run(b *testing.B) {
 		}
 		return scatter(i, l.rows)
 	}), table, nil, workers), probes, "ns/probe")
-	b.ReportMetric(float64(peak>>20), "MB-heap")
+	b.ReportMetric(float64(stopWatching()>>20), "MB-heap")
 	if found.Load() != want {
 		b.Errorf("the probes found %d rows, want %d", found.Load(), want)
 	}
 }
 
-// heapSize returns the most that the heap has taken from the system so far.
-func heapSize() (bytes uint64) {
-	samples := []metrics.Sample{
-		{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/unused:bytes"},
-		{Name: "/memory/classes/heap/free:bytes"}, {Name: "/memory/classes/heap/released:bytes"},
+// watchHeap samples the heap in use until stop is called, which returns the peak.
+func watchHeap() (stop func() uint64) {
+	done, peak := make(chan struct{}), make(chan uint64)
+	go func() {
+		samples := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/unused:bytes"}}
+		for most := uint64(0); ; {
+			metrics.Read(samples)
+			most = max(most, samples[0].Value.Uint64()+samples[1].Value.Uint64())
+			select {
+			case <-done:
+				peak <- most
+				return
+			case <-time.After(10 * time.Millisecond):
+			}
+		}
+	}()
+	return func() uint64 {
+		close(done)
+		return <-peak
 	}
-	metrics.Read(samples)
-	for _, s := range samples {
-		bytes += s.Value.Uint64()
-	}
-	return bytes
 }
 
-// Run one case at a time to read its MB-heap.
 func BenchmarkTable(b *testing.B) {
 	for _, bench := range []struct {
 		name string
