@@ -66,6 +66,20 @@ func (b *binder) fieldsOf(x operand) *relation {
 // varies reports whether the fields can differ from row to row.
 func (sh *shape) varies() bool { return sh.base != nil }
 
+// fillMissing makes an open row empty, not NULL, on the missing side of an outer
+// join. An edit would otherwise leave it NULL, and set no field.
+func (sh *shape) fillMissing() {
+	if base := sh.base; base != nil {
+		sh.base = func() plan.Expr {
+			row := base()
+			if _, built := row.(*plan.Object); built {
+				return row
+			}
+			return &plan.Object{T: jsonType, Parts: []plan.Part{{Value: row, Spread: true}}}
+		}
+	}
+}
+
 // row returns the row as an object.
 func (sh *shape) row() plan.Expr {
 	switch {

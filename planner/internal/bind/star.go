@@ -36,6 +36,7 @@ func (s *selection) star(star *ast.Star) {
 		value := s.column(replace.Name.Name, s.expr(s.scope, replace.Expr))
 		targets, path := s.starTargets(members, shapes, ast.Path{Loc: replace.Name.Loc, Parts: []ast.Ident{replace.Name}})
 		if s.broken = s.broken || value == nil; len(targets) > 0 && value != nil {
+			targets[0].fillMissing()
 			targets[0].edit(plan.Edit{Op: plan.SetField, Paths: []plan.Path{pathOf(path)}, Value: value}, nil)
 		}
 	}
