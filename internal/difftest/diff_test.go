@@ -35,6 +35,8 @@ var floors = map[string]float64{
 	"derive_filters": 1, "order_conditions": 1, "prune": 1, "share": 1,
 }
 
+const gainsRows = "gains rows from a spared error"
+
 // A report is what one trial showed.
 type report struct {
 	trial
@@ -72,6 +74,9 @@ func TestEngineAgreesWithModel(t *testing.T) {
 			}
 			if r.failure != nil {
 				failures = append(failures, r)
+			}
+			if slices.Contains(r.traits, gainsRows) {
+				t.Logf("seed %d %s", r.seed, gainsRows)
 			}
 			if r.refusal != nil {
 				t.Logf("seed %d does not compile: %v", r.seed, r.refusal)
@@ -139,7 +144,7 @@ func try(t trial) (r report) {
 	}
 	r.failure = runAll(r.job, t, true, func(got result) error {
 		return judgeOptimized(written, want, got, func(places []string) expectation {
-			traits["gains rows from a spared error"] = true
+			traits[gainsRows] = true
 			return predict(written, t.data, places)
 		})
 	})

@@ -274,6 +274,10 @@ func (f *from) selectList(kinds []kind, open bool) (q source) {
 		added[c.name] = true
 		items = append(items, s.expr(k, f.IntN(4)-f.IntN(2))+" AS "+c.name)
 	}
+	if !fixed && f.chance(4) {
+		c := column{f.fresh("c"), integerKind}
+		items, q.columns = append(items, "unnest("+s.leaf(arrayKind)+") AS "+c.name), append(q.columns, c)
+	}
 	q.sql = strings.Join(items, ", ")
 	return q
 }

@@ -36,7 +36,8 @@ const (
 	lateFile = "late.jsonl"
 )
 
-func generate(seed uint64) trial {
+// newGenerator draws the sources of a script, and their data.
+func newGenerator(seed uint64) (*generator, dataset) {
 	g := &generator{dice: dice{rand.New(rand.NewPCG(seed, 0))}}
 	g.room = g.IntN(7)
 	// Some rules need several steps of one kind, so a script often has only a few kinds.
@@ -60,14 +61,22 @@ func generate(seed uint64) trial {
 		data[name+"/*.records.jsonl"] = s.files(name, ".records.jsonl", 1+g.IntN(5)/4, s.tableLine)
 		g.tables = append(g.tables, g.declare("TABLE", name, ".records.jsonl", []string{"k", "s"}[:1+g.IntN(5)/4]))
 	}
+	return g, data
+}
 
+func (g *generator) script(job string) string {
+	return strings.Join(append(g.statements, job), ";\n") + ";\n"
+}
+
+func generate(seed uint64) trial {
+	g, data := newGenerator(seed)
 	q := g.query(nil)
 	job := q.sql + g.routes(q) + one(g.dice, []string{"", "\nON ERROR SKIP"})
 	if g.chance(80) {
 		job = strings.TrimSuffix(job, "\nON ERROR SKIP") + "\nON ERROR ROUTE TO '" + badFile + "'"
 	}
 	job += g.pick("", "", "\nON LATE SKIP", "\nON LATE ROUTE TO '"+lateFile+"'", "\nON LATE ROUTE TO '"+lateFile+"'")
-	return trial{seed: seed, script: strings.Join(append(g.statements, job), ";\n") + ";\n", data: data}
+	return trial{seed: seed, script: g.script(job), data: data}
 }
 
 func (g *generator) fresh(prefix string) string {
@@ -141,6 +150,12 @@ func (g *generator) sink(q source) string {
 	s := g.over(q.columns[q.unclear:])
 	if g.chance(10) {
 		path = fmt.Sprintf("'%s/' || CAST(%s AS INT) || '.jsonl'", name, s.leaf(integerKind))
+	}
+	if g.chance(20) {
+		path = "'" + name + ".records.jsonl'" + g.maybe(60, ", tombstone = "+s.condition())
+		if keys := s.ofKind(integerKind); len(keys) > 0 {
+			path += fmt.Sprintf(g.pick(", key = %s", ", key = {id: %s}"), one(g.dice, keys).name)
+		}
 	}
 	columns, list := q.columns, ""
 	if g.chance(20) {

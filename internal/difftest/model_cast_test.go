@@ -68,7 +68,7 @@ func cast(v value, to types.Type, explicit bool) value {
 	}
 	text, isString := v.(string)
 	switch {
-	case to.Kind == types.String:
+	case to.Kind == types.String || to.Kind == types.Bytes:
 		return textOf(v)
 	case isString && (to.IsNested() || to.Kind == types.JSON && explicit):
 		return cast(parseDoc(text), to, explicit)

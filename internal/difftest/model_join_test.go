@@ -64,6 +64,8 @@ func (m *model) probe(n *plan.Lookup, table []row, r row) (matches []cells) {
 		}
 	}
 	switch {
+	case fails && m.doom != nil && n.Cond != nil:
+		return nil // another part of the condition may rule the match out
 	case fails && n.Enrich:
 		spoiled := make(cells)
 		for _, c := range plan.Columns(n.Table.Rows) {

@@ -47,22 +47,48 @@ func (c cells) open(e plan.Expr) (members []member, other value, ok bool) {
 		}
 		return members, nil, true
 	case *plan.Edited:
-		if members, other, ok = c.open(e.X); !ok {
+		if members, other, ok = c.open(e.X); ok {
+			members, ok = c.editAll(members, e.Edits)
+			return members, failed{}, ok
+		}
+		if other == nil || isFailed(other) {
 			return nil, other, false
 		}
-		for _, edit := range e.Edits {
-			when := c.holds(edit.When)
-			if when == true {
-				members, ok = c.edit(members, edit)
-			}
-			if !ok || isFailed(when) {
-				return nil, failed{}, false
-			}
+		// Anything else is edited as it would be further along a path.
+		wrapper := []member{{value: other}}
+		if wrapper, ok = c.editAll(wrapper, oneLevelDown(e.Edits)); !ok {
+			return nil, failed{}, false
 		}
-		return members, nil, true
+		return nil, get(wrapper, exactly("")), false
 	}
 	v := c.eval(e)
 	return membersOf(v), v, isObject(v)
+}
+
+func (c cells) editAll(members []member, edits []plan.Edit) ([]member, bool) {
+	for _, edit := range edits {
+		when, ok := c.holds(edit.When), true
+		if when == true {
+			members, ok = c.edit(members, edit)
+		}
+		if !ok || isFailed(when) {
+			return nil, false
+		}
+	}
+	return members, true
+}
+
+// oneLevelDown aims edits at the inside of the member whose name is empty.
+func oneLevelDown(edits []plan.Edit) (moved []plan.Edit) {
+	for _, e := range edits {
+		paths := e.Paths
+		e.Paths = nil
+		for _, path := range paths {
+			e.Paths = append(e.Paths, append(plan.Path{exactly("")}, path...))
+		}
+		moved = append(moved, e)
+	}
+	return moved
 }
 
 func (c cells) addPart(members []member, p plan.Part) ([]member, bool) {
@@ -128,8 +154,15 @@ func (c cells) edit(members []member, e plan.Edit) ([]member, bool) {
 	return rename(members, e.Paths, e.To, e.Rest)
 }
 
-// inside changes the members of v, if it is an object.
+// inside changes the members of v if it is an object, or of the objects in it if it is an array.
 func inside(v value, change func([]member) []member) value {
+	if isArray(v) {
+		elements := elementsOf(v)
+		for i, e := range elements {
+			elements[i] = inside(e, change)
+		}
+		return arrayOf(elements)
+	}
 	if !isObject(v) {
 		return v
 	}
@@ -200,14 +233,27 @@ func keep(members []member, paths []plan.Path) (kept []member) {
 			}
 		}
 		if !whole {
-			if below == nil || !isObject(m.value) && !isFailed(m.value) {
+			if below == nil || isScalar(m.value) {
 				continue
 			}
-			m.value = inside(m.value, func(inner []member) []member { return keep(inner, below) })
+			m.value = keepInside(m.value, below)
 		}
 		kept = append(kept, m)
 	}
 	return kept
+}
+
+func isScalar(v value) bool { return v != nil && !isFailed(v) && !isObject(v) && !isArray(v) }
+
+func keepInside(v value, paths []plan.Path) value {
+	if !isArray(v) {
+		return inside(v, func(inner []member) []member { return keep(inner, paths) })
+	}
+	elements := slices.DeleteFunc(elementsOf(v), isScalar)
+	for i, e := range elements {
+		elements[i] = keepInside(e, paths)
+	}
+	return arrayOf(elements)
 }
 
 func rename(members []member, paths, to []plan.Path, rest plan.NameCase) (left []member, ok bool) {

@@ -138,7 +138,7 @@ func (m *model) node(n plan.Node) relation {
 			switch verdict := r.meets(n.Conditions); {
 			case verdict == true:
 				return []cells{nil}
-			case isFailed(verdict) && m.doom != nil:
+			case isFailed(verdict) && m.doom != nil && !slices.ContainsFunc(n.Conditions, func(c plan.Condition) bool { return r.mayBeUntrue(c.Expr) }):
 				return []cells{{m.doom: cmp.Or(r.cells[m.doom], value(r.from.place()))}}
 			case isFailed(verdict):
 				m.reject(r.from)
@@ -193,6 +193,14 @@ func (c cells) meets(conditions []plan.Condition) value {
 		}
 	}
 	return verdict
+}
+
+// mayBeUntrue reports whether a condition fails and also reads a NULL. It may then
+// be untrue whatever stood in the place of the failure.
+func (c cells) mayBeUntrue(condition plan.Expr) bool {
+	var meetsNull func(e plan.Expr) bool
+	meetsNull = func(e plan.Expr) bool { return c.eval(e) == nil || slices.ContainsFunc(plan.Operands(e), meetsNull) }
+	return isFailed(c.holds(condition)) && meetsNull(condition)
 }
 
 func (m *model) unnest(n *plan.Unnest, r row) (out []cells) {
@@ -329,6 +337,9 @@ func (m *model) route(job *plan.Job, rows []row) map[string][]string {
 		} else {
 			m.rejects = append(m.rejects, reject{record: r.from, routed: true})
 		}
+		if slices.ContainsFunc(job.Routes, func(route plan.Route) bool { return r.mayBeUntrue(route.When) }) {
+			continue
+		}
 		if place, doomed := r.cells[m.doom].(string); doomed && (!ok || own != nil) {
 			m.due = append(m.due, place)
 		} else if !ok {
@@ -372,7 +383,30 @@ func targets(job *plan.Job, r row) (outputs []*plan.Output, ok bool) {
 	return outputs, true
 }
 
+// written returns the line that a row becomes.
 func written(o *plan.Output, r row) value {
+	if !o.Place.Envelope {
+		return payload(o, r)
+	}
+	var key, v value
+	if o.Key != nil {
+		key = r.eval(o.Key)
+	}
+	if text, ok := key.(string); ok && isObject(parseDoc(text)) {
+		key = parseDoc(text)
+	}
+	if o.Tombstone != nil {
+		v = r.eval(o.Tombstone)
+	}
+	if v == true {
+		v = nil
+	} else if !isFailed(v) {
+		v = payload(o, r)
+	}
+	return objectOf([]member{{name: "key", value: key}, {name: "payload", value: v}})
+}
+
+func payload(o *plan.Output, r row) value {
 	if o.Row != nil {
 		return r.eval(o.Row)
 	}

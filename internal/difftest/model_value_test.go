@@ -13,7 +13,7 @@ import (
 )
 
 // A value is nil for NULL, failed, a bool, an *apd.Decimal for any exact number,
-// a float64, a string, a time.Time, a time.Duration, or a doc.
+// a float64, a string (for BYTES too), a time.Time, a time.Duration, or a doc.
 type value any
 
 // failed is a value that could not be had.
