@@ -115,7 +115,7 @@ func TestMapTakesValuesOfAnySize(t *testing.T) {
 	m := newStore(t, 1).NewMap()
 	for _, size := range []int{20 << 20, maxPart + 1, maxPart, 2 * maxPart, 0} {
 		want := make([]byte, size)
-		rand.NewChaCha8([32]byte{byte(size)}).Read(want)
+		_, _ = rand.NewChaCha8([32]byte{byte(size)}).Read(want)
 		m.Put([]byte("key"), want)
 		must(t, m.Trim())
 		got, err := m.Get([]byte("key"))
