@@ -63,7 +63,7 @@ func (p *exprParser) finishCall(start int, call *ast.Call) ast.Expr {
 	}
 	if p.at("OVER") {
 		p.refuse(1, "window functions (OVER) are not supported",
-			"aggregate over time with GROUP BY TUMBLE(ts, size), or keep the first row per key with DISTINCT ON (key)")
+			"a row can be matched with earlier ones by joining its stream with itself")
 	}
 	call.Loc = p.since(start)
 	return call

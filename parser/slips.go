@@ -89,7 +89,7 @@ func (m mistake) foreignStatement() string {
 func (m mistake) foreignClause() string {
 	switch {
 	case m.follows("UNION"):
-		return "write UNION ALL; to drop repeats, SELECT DISTINCT from the result"
+		return "write UNION ALL, which keeps repeats"
 	case m.follows("ROUTE", "ROUTE FIRST") && m.accepts("TO"):
 		return "write ROUTE TO target, or ROUTE FIRST TO target"
 	case m.follows("LOOKUP") && m.accepts("ENRICH"):
@@ -107,7 +107,7 @@ func (m mistake) foreignClause() string {
 	case m.sees("ANTI", "SEMI"):
 		return "use LOOKUP ENRICH, and test one of its key columns with IS NULL or IS NOT NULL"
 	case m.sees("ASOF", "FOR SYSTEM_TIME"):
-		return "write LOOKUP ENRICH table AS OF time ON condition"
+		return "LOOKUP ENRICH matches a row with a table's latest rows"
 	case m.sees("OUTER JOIN"):
 		return "write LEFT JOIN, RIGHT JOIN or FULL JOIN"
 	case m.sees("LATERAL"):
@@ -119,9 +119,9 @@ func (m mistake) foreignClause() string {
 	case m.sees("EXCEPT", "INTERSECT"):
 		return "UNION ALL is the only set operation; compare two sources with JOIN or LOOKUP ENRICH"
 	case m.sees("WINDOW TUMBLING", "WINDOW HOPPING", "WINDOW SESSION"):
-		return "a window goes in GROUP BY, as TUMBLE(ts, size), HOP(ts, size, slide) or SESSION(ts, gap)"
+		return "there are no named windows"
 	case m.sees("QUALIFY"):
-		return "keep the first row per key with SELECT DISTINCT ON (key)"
+		return "filter with WHERE, in an outer query if need be"
 	case m.sees("PARTITION BY"), m.follows("PARTITION") && m.sees("BY"):
 		return "set the key on the sink, as in WITH (topic = 'out', key = id)"
 	case m.follows("SELECT TOP"):

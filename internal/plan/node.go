@@ -88,7 +88,8 @@ type Lookup struct {
 
 	// Enrich marks LOOKUP ENRICH, which gives one row for each input row whatever
 	// happens: a failed key or Cond fails the table's columns instead. So a
-	// lookup that nothing reads can be pruned.
+	// lookup that nothing reads can be pruned. The optimizer may set Inner too:
+	// then a miss is dropped, and a failure is still only the columns'.
 	Enrich bool
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // A Name picks a member of an object: the one spelled so or else, unless Exact,
-// the first that differs only in letter case.
+// the last that differs only in letter case.
 type Name struct {
 	Text  string
 	Exact bool

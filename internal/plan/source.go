@@ -65,6 +65,10 @@ type Source struct {
 	Declared []string // the declared columns, in order: the cells of CSV that has no header
 	Open     bool     // its records may have other fields
 
+	// Mentioned are undeclared fields that the job edits by name. Like those that it
+	// reads, one that no record has draws a warning.
+	Mentioned []Name
+
 	// Time is set if the job uses this source's event time.
 	Time *SourceTime
 }

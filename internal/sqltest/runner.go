@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -233,8 +234,19 @@ func messageOf(err error) message {
 		for _, problem := range problems.Sorted() {
 			m.gist = append(m.gist, filledLines([]byte(diag.Printable(problem.Message)+"\n"+problem.Hint))...)
 		}
+		for i, line := range m.gist {
+			m.gist[i] = longestBetweenPlaces(line)
+		}
 	}
 	return m
+}
+
+var placePattern = regexp.MustCompile(`\S+:\d+:\d+`)
+
+// longestBetweenPlaces leaves the places out of a line, since their paths depend on where the test is run from.
+func longestBetweenPlaces(line string) string {
+	parts := placePattern.Split(line, -1)
+	return strings.TrimSpace(slices.MaxFunc(parts, func(a, b string) int { return len(a) - len(b) }))
 }
 
 // lacking returns the lines of an expectation that are no part of text.

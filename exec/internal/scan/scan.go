@@ -9,6 +9,7 @@ import (
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/types"
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
@@ -38,6 +39,9 @@ func (r *Reader) NewScan(feed *Feed, node *plan.Scan, conditions []plan.Conditio
 	feed.scans.Add(1)
 	s.retire = sync.OnceFunc(func() { feed.scans.Add(-1) })
 
+	for _, name := range node.Source.Mentioned {
+		feed.field(plan.Field{Kind: plan.Undeclared, Name: name, Type: types.Of(types.JSON)})
+	}
 	pending := make(map[*plan.Column]plan.Field)
 	for _, c := range node.Columns {
 		pending[c.Column] = c.Field

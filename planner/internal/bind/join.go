@@ -183,12 +183,15 @@ type timeSum struct {
 func (d *timeSum) add(r *timeRange, e plan.Expr, sign int64) bool {
 	switch e := folded(operand{expr: e}).expr.(type) {
 	case *plan.Column:
-		if e == r.left.column {
+		switch e {
+		case r.left.column:
 			d.left += sign
-		} else if e == r.right.column {
+		case r.right.column:
 			d.right += sign
+		default:
+			return false
 		}
-		return e == r.left.column || e == r.right.column
+		return true
 	case *plan.Const:
 		if e.T.Kind != types.Interval || isNull(e) && e.Shown == "" || max(e.Value.Ints[0], -e.Value.Ints[0]) > maxIntervalMicros {
 			return false

@@ -20,7 +20,9 @@ import (
 
 const maxMaxRecordSize = 1 << 30
 
-var topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]{1,249}$`)
+const maxTopicName = 249
+
+var topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
 
 // inlineOptions returns the options of a place that was not declared, its path
 // or topic among them.
@@ -96,7 +98,7 @@ func (o *options) checkName(p plan.Place) {
 			o.fail(p.At, "download the file, or pipe it in and read '-'", "a path names a local file, not a URL")
 		}
 	case plan.Topic:
-		if !topicPattern.MatchString(p.Name.Value) || p.Name.Value == "." || p.Name.Value == ".." {
+		if !topicPattern.MatchString(p.Name.Value) || len(p.Name.Value) > maxTopicName || p.Name.Value == "." || p.Name.Value == ".." {
 			o.fail(p.At, "a topic's name has up to 249 letters, digits, dots, dashes and underscores", "%q is not the name of a topic", p.Name.Shown)
 		}
 	case plan.TopicPattern:

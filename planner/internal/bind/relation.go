@@ -22,6 +22,7 @@ type binder struct {
 type columnFacts struct {
 	clock   types.Clock
 	notNull bool
+	source  *plan.Source // of an undeclared field
 }
 
 func (s *script) newBinder() *binder {
@@ -160,7 +161,9 @@ func pathOf(p ast.Path) plan.Path {
 // mayBeNull notes that an outer join or a lookup can leave r's columns NULL.
 func (b *binder) mayBeNull(node plan.Node) {
 	for _, c := range plan.Columns(node) {
-		b.facts[c] = columnFacts{clock: b.facts[c].clock}
+		facts := b.facts[c]
+		facts.notNull = false
+		b.facts[c] = facts
 	}
 }
 

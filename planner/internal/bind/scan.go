@@ -137,7 +137,9 @@ func (s *scanner) meta(kind plan.FieldKind) *plan.Column {
 }
 
 func (s *scanner) undeclared(id ast.Ident) plan.Expr {
-	return s.column(plan.Field{Kind: plan.Undeclared, Name: nameOf(id), Type: jsonType})
+	c := s.column(plan.Field{Kind: plan.Undeclared, Name: nameOf(id), Type: jsonType})
+	s.facts[c] = columnFacts{clock: s.def.place.Clock, source: s.scan.Source}
+	return c
 }
 
 // wholeRow is the record's fields in their order, the declared ones as their types.

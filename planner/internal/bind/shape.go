@@ -129,6 +129,15 @@ func (sh *shape) edit(e plan.Edit, m mapper) {
 	}
 }
 
+// mention tells an open row's source of an undeclared field that an edit names,
+// so that a misspelt drop does not pass in silence.
+func (sh *shape) mention(id ast.Ident) {
+	c, _ := sh.open.field(id).(*plan.Column)
+	if source := sh.facts[c].source; source != nil {
+		source.Mentioned = append(source.Mentioned, nameOf(id))
+	}
+}
+
 // listed returns an edit as the engine makes it.
 func (sh *shape) listed(e plan.Edit, m mapper) plan.Edit {
 	if e.Op == plan.MapFields {

@@ -99,6 +99,9 @@ func (s *selection) starTargets(members []*member, shapes []*shape, path ast.Pat
 	if !leftOut && len(open) == 0 {
 		s.fail(head.At, diag.DidYouMean(head.Name, known), "* has no column %q", head.Name)
 	}
+	if !leftOut && len(open) == 1 {
+		open[0].mention(head)
+	}
 	return append(declaring, open...), path
 }
 

@@ -169,6 +169,7 @@ func (st *stage) checkField(path ast.Path, n int) bool {
 	case i >= 0:
 		return st.checkPath(path)
 	case st.open != nil:
+		st.mention(head)
 		st.checkRespelled(path, n)
 		return true
 	case find(st.rows.fields, head) < 0:
