@@ -1,6 +1,7 @@
 package rules
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,12 +25,17 @@ func blankDropped(e plan.Expr) plan.Expr {
 }
 
 // namesAreFixed reports whether each declared member of e keeps the name that its part gives it.
+// It adds those names to taken, which must start empty.
 func namesAreFixed(e plan.Expr, taken map[string]bool) bool {
 	switch e := e.(type) {
 	case *plan.Object:
 		return every(e.Parts, func(p plan.Part) bool {
 			if p.Spread {
-				return namesAreFixed(p.Value, taken)
+				// A part that Replaces does so only within its own object.
+				inner, before := make(map[string]bool), len(taken)
+				fixed := namesAreFixed(p.Value, inner)
+				maps.Copy(taken, inner)
+				return fixed && len(taken) == before+len(inner)
 			}
 			name := strings.ToLower(p.Name.Text)
 			clash := taken[name] && !p.Replaces
