@@ -48,8 +48,10 @@ func (c cells) open(e plan.Expr) (members []member, other value, ok bool) {
 		return members, nil, true
 	case *plan.Edited:
 		if members, other, ok = c.open(e.X); ok {
-			members, ok = c.editAll(members, e.Edits)
-			return members, failed{}, ok
+			if members, ok = c.editAll(members, e.Edits); !ok {
+				return nil, failed{}, false
+			}
+			return members, nil, true
 		}
 		if other == nil || isFailed(other) {
 			return nil, other, false
