@@ -38,7 +38,8 @@ func difference(what string, missing, extra []string) error {
 }
 
 // judgeOptimized allows for one thing more than judge. A bad record gives no row at
-// all, so if the optimizer spares the error of one of its rows, the others come out.
+// all. If it is an array of objects, which no plan can foresee, and the optimizer
+// spares the error of one of them, then the others come out.
 func judgeOptimized(job *plan.Job, want expectation, got result, pardon func(places []string) expectation) error {
 	const mostTried = 6
 	err := judge(job, want, got, true)

@@ -99,7 +99,7 @@ func cast(v value, to types.Type, explicit bool) value {
 	case float64:
 		if to.Kind == types.Double {
 			return v
-		} else if to.IsInteger() && explicit {
+		} else if to.IsInteger() && (explicit || v == math.Trunc(v)) {
 			d, _ := parseNumber(strconv.FormatFloat(v, 'f', 0, 64)) // half to even, as PostgreSQL
 			return fit(d, to)
 		}

@@ -13,7 +13,8 @@ func picks(name plan.Name, m member) bool {
 	return m.name == name.Text || !name.Exact && strings.EqualFold(m.name, name.Text)
 }
 
-// find returns the place of the member that a name picks, or -1.
+// find returns the place of the member that a name picks, or -1. Of several in
+// other letter cases that is the last.
 func find(members []member, name plan.Name) int {
 	if i := slices.IndexFunc(members, func(m member) bool { return m.name == name.Text }); i >= 0 {
 		return i

@@ -19,7 +19,7 @@ type model struct {
 
 	// pardoned are records whose rows fail each by itself, short of the routes.
 	pardoned []string
-	// entangled are the records that lost a sound row for the failure of another.
+	// entangled are the records that are arrays, and lost a sound row for the failure of another.
 	entangled []string
 
 	// If doom is set, a row on which a filter fails goes on, with its place in
@@ -106,10 +106,10 @@ func (m *model) isBad(r *record) bool {
 func (m *model) good(rows []row) []row {
 	var kept []row
 	for _, r := range rows {
-		if m.isBad(r.from) {
-			m.entangled = append(m.entangled, r.from.place())
-		} else {
+		if !m.isBad(r.from) {
 			kept = append(kept, r)
+		} else if len(r.from.values) > 1 {
+			m.entangled = append(m.entangled, r.from.place())
 		}
 	}
 	return kept
@@ -149,6 +149,9 @@ func (m *model) node(n plan.Node) relation {
 		return m.each(n.Input, func(r row) []cells {
 			c := r.with(nil)
 			for _, d := range n.Defs {
+				if m.doom != nil && c.mayBeUntrue(d.Expr) {
+					return nil
+				}
 				c[d.Column] = c.eval(d.Expr)
 			}
 			return []cells{c}
@@ -195,8 +198,8 @@ func (c cells) meets(conditions []plan.Condition) value {
 	return verdict
 }
 
-// mayBeUntrue reports whether a condition fails and also reads a NULL. It may then
-// be untrue whatever stood in the place of the failure.
+// mayBeUntrue reports whether an expression fails and also reads a NULL. It may then
+// be NULL or false whatever stood in the place of the failure.
 func (c cells) mayBeUntrue(condition plan.Expr) bool {
 	var meetsNull func(e plan.Expr) bool
 	meetsNull = func(e plan.Expr) bool { return c.eval(e) == nil || slices.ContainsFunc(plan.Operands(e), meetsNull) }
