@@ -29,7 +29,7 @@ var (
 // The least share of the scripts, in percent, that must have each trait. Below
 // that, the generator has stopped testing something.
 var floors = map[string]float64{
-	"compiles": 95, "gives rows": 60, "has bad records": 25, "has late rows": 1, "is exact": 90, "is ordered": 50,
+	"compiles": 95, "gives rows": 60, "has bad records": 25, "has late rows": 5, "is exact": 90, "is ordered": 50,
 
 	"fold_constants": 1, "tighten_joins": 1, "order_lookups": 0.2, "push_filters": 1, "push_routes": 1,
 	"derive_filters": 1, "order_conditions": 1, "prune": 1, "share": 1,

@@ -88,6 +88,7 @@ var start = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 type scribe struct {
 	dice
 	mess int // how many in a hundred values are odd
+	pace int // a record comes less than this many seconds after the one before
 }
 
 func (s scribe) files(folder, suffix string, count int, line func(second int) string) (files []file) {
@@ -95,7 +96,7 @@ func (s scribe) files(folder, suffix string, count int, line func(second int) st
 		f := file{name: fmt.Sprintf("%s/%d%s", folder, i, suffix)}
 		second := 0
 		for range s.IntN(4) + s.IntN(14/count) + 6/count {
-			if second += s.IntN(3); s.chance(s.mess) {
+			if second += s.IntN(s.pace); s.chance(s.mess) {
 				f.lines = append(f.lines, s.pick(`{"k":1`, "nonsense", `{"k":1,}`, "", `{"k":01}`, "7"))
 			} else if s.chance(15) {
 				f.lines = append(f.lines, line(second-s.IntN(7)))

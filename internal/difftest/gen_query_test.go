@@ -129,7 +129,7 @@ func (g *generator) selection(kinds []kind, open bool) source {
 		first.source = g.openFile
 	}
 	f := &from{generator: g, sql: first.sql + " " + first.alias, members: []aliased{first}}
-	for g.spend(55) {
+	for g.spend(55 + 40*btoi(g.timely)) {
 		one(g.dice, g.steps)(f)
 	}
 	var where []string
@@ -228,12 +228,12 @@ func (f *from) joinStream() {
 	within := ""
 	ts := column{"ts", timeKind}
 	switch {
-	case !left.timed || !right.timed || f.chance(20):
+	case !left.timed || !right.timed || !f.timely && f.chance(20):
 	case f.chance(40) && slices.Contains(left.columns, ts) && slices.Contains(right.columns, ts):
 		bounds := f.pick("%[2]s.ts BETWEEN %[1]s.ts AND %[1]s.ts + INTERVAL '4' SECOND", "%[2]s.ts > %[1]s.ts - INTERVAL '3' SECOND AND %[2]s.ts < %[1]s.ts + INTERVAL '2' SECOND")
-		on = append(on[f.IntN(6)/5:], fmt.Sprintf(bounds, left.alias, right.alias))
+		on = append(on[btoi(f.chance(15+35*btoi(f.timely))):], fmt.Sprintf(bounds, left.alias, right.alias))
 	default:
-		within = fmt.Sprintf(" WITHIN INTERVAL '%d' SECOND", 1+f.IntN(6))
+		within = fmt.Sprintf(" WITHIN INTERVAL '%d' SECOND", f.IntN(7-5*btoi(f.timely)))
 	}
 	f.add(f.pick("JOIN", "JOIN", "LEFT JOIN", "LEFT JOIN", "RIGHT JOIN", "FULL JOIN"), right, within, on)
 }

@@ -21,6 +21,9 @@ type generator struct {
 	steps []func(*from)
 	names int
 
+	// timely makes the script a join in time, with many rows on the edges of its bounds and watermarks.
+	timely bool
+
 	statements []string
 	ctes       []string // of the query being written
 	streams    []source
@@ -45,7 +48,11 @@ func newGenerator(seed uint64) (*generator, dataset) {
 	if g.chance(50) {
 		g.steps = some(g.dice, g.steps, 2)
 	}
-	s := scribe{dice: g.dice, mess: one(g.dice, []int{0, 2, 4, 8})}
+	s := scribe{dice: g.dice, mess: one(g.dice, []int{0, 2, 4, 8}), pace: 3}
+	if g.timely = g.chance(12); g.timely {
+		g.room, g.steps = 1+g.IntN(2), []func(*from){(*from).joinStream}
+		s.mess, s.pace = s.mess/4, 2
+	}
 	data := dataset{"plain/*.jsonl": s.files("plain", ".jsonl", 1+g.IntN(2), s.streamLine)}
 	g.openFile = source{sql: "'plain/*.jsonl'", open: true}
 	for _, f := range fields {
@@ -56,7 +63,9 @@ func newGenerator(seed uint64) (*generator, dataset) {
 		stream := g.declare("STREAM", name, ".jsonl", nil)
 		g.streams = append(g.streams, stream, stream)
 	}
-	g.streams = append(g.streams, g.openFile)
+	if !g.timely {
+		g.streams = append(g.streams, g.openFile)
+	}
 	for _, name := range []string{"t1", "t2"} {
 		data[name+"/*.records.jsonl"] = s.files(name, ".records.jsonl", 1+g.IntN(5)/4, s.tableLine)
 		g.tables = append(g.tables, g.declare("TABLE", name, ".records.jsonl", []string{"k", "s"}[:1+g.IntN(5)/4]))
@@ -86,7 +95,7 @@ func (g *generator) fresh(prefix string) string {
 
 // declare declares a source that is closed, half open or open.
 func (g *generator) declare(what, name, suffix string, key []string) source {
-	s := source{sql: name, key: key, open: g.chance(35)}
+	s := source{sql: name, key: key, open: !g.timely && g.chance(35)}
 	share := 90
 	if s.open {
 		share = one(g.dice, []int{0, 30, 60})
@@ -105,8 +114,8 @@ func (g *generator) declare(what, name, suffix string, key []string) source {
 	if key != nil {
 		list = append(list, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
-	if s.timed && g.chance(70) {
-		list = append(list, fmt.Sprintf("WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND", g.IntN(4)))
+	if s.timed && (g.timely || g.chance(70)) {
+		list = append(list, fmt.Sprintf("WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND", g.IntN(4)*g.IntN(2)))
 	}
 	columns := ""
 	if list != nil {
