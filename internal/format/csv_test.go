@@ -50,6 +50,18 @@ func TestReadCSV(t *testing.T) {
 		name: "the wrong delimiter", place: csvFile, declared: []string{"id"}, text: lines("id;name"),
 		want: []string{`error: in:1: the header has no column "id"; it was read as one column…`},
 	}, {
+		name: "the wrong delimiter, and no declared column to miss", place: csvFile, text: lines("id\tname", "1\tAna"),
+		want: []string{`error: in:1: the header was read as one column: set delimiter = '\t'…`},
+	}, {
+		name: "one quoted name may hold any delimiter", place: csvFile, fields: fields(open("a;b")), text: lines(`"a;b"`, "1"),
+		want: []string{`2 1`},
+	}, {
+		name: "lines that end in CR", place: csvFile, text: "id,name\r1,Ana\r",
+		want: []string{`error: in:1: cannot read the header: it has a carriage return…`},
+	}, {
+		name: "lines that end in CR and CRLF", place: csvFile, text: "\"id\",name\r\r\n1,Ana\r\r\n",
+		want: []string{`error: in:1: cannot read the header: it has a carriage return…`},
+	}, {
 		name: "a wanted name is repeated", place: csvFile, fields: fields(open("A")), text: lines("a,b,a", "1,2,3"),
 		want: []string{`error: in:1: the header names both column 1 and column 3 "a"…`},
 	}, {

@@ -277,6 +277,9 @@ func (p *partition) readHeader(ctx context.Context, c *pipe.Chunk) error {
 }
 
 func (p *partition) checkHeader() error {
+	if fault := p.header.Undivided(); fault != nil && len(p.source.Declared) == 0 {
+		return fmt.Errorf("%s:%d: %s", p.input.Name, p.headerLine, fault)
+	}
 	var fields []plan.Field
 	for _, name := range p.source.Declared {
 		fields = append(fields, plan.Field{Kind: plan.Declared, Name: plan.Name{Text: name}})

@@ -1,9 +1,9 @@
 package csv
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/format/match"
@@ -18,6 +18,8 @@ type Header struct {
 	leads    [][]byte     // `,"name":`, or the same with the opening brace
 	repeats  []*vec.Fault // set for each column whose name another has too
 	declared bool
+	// otherDelimiter is set if the header is one unquoted name with that character in it.
+	otherDelimiter string
 }
 
 // DeclaredHeader returns the header of a file that has none of its own.
@@ -29,6 +31,10 @@ func DeclaredHeader(names []string) *Header {
 
 // ParseHeader reads a file's first record, given without its line ending.
 func ParseHeader(record, delimiter []byte) (*Header, *vec.Fault) {
+	if hasBareReturn(record) {
+		return nil, vec.Faultf(`it has a carriage return that is no part of a CRLF; ` +
+			`lines must end in LF or CRLF, so convert the file with tr '\r' '\n'`)
+	}
 	ends, fault := split(nil, record, delimiter)
 	if fault != nil {
 		return nil, fault
@@ -38,7 +44,24 @@ func ParseHeader(record, delimiter []byte) (*Header, *vec.Fault) {
 		text, _ := unquote(nil, record[start:end])
 		names[i], start = string(text), int(end)+len(delimiter)
 	}
-	return newHeader(names), nil
+	h := newHeader(names)
+	if i := bytes.IndexAny(record, ",;|\t"); i >= 0 && h.Len() == 1 && record[0] != '"' {
+		h.otherDelimiter = diag.Printable(string(record[i : i+1]))
+	}
+	return h, nil
+}
+
+// hasBareReturn reports whether a record has a CR outside quotes. A file whose
+// lines end so would be all header, and no rows.
+func hasBareReturn(record []byte) bool {
+	quoted := false
+	for _, c := range record {
+		if c == '\r' && !quoted {
+			return true
+		}
+		quoted = quoted != (c == '"')
+	}
+	return false
 }
 
 func newHeader(names []string) *Header {
@@ -98,12 +121,20 @@ func (h *Header) Lacks(name plan.Name) *vec.Fault {
 	hint := diag.DidYouMean(name.Text, h.names)
 	switch {
 	case hint != "":
-	case h.Len() == 1 && strings.ContainsAny(h.names[0], ",;|\t"):
-		hint = "it was read as one column, so the option delimiter may need setting"
+	case h.otherDelimiter != "":
+		hint = "it was read as one column: set delimiter = '" + h.otherDelimiter + "'"
 	default:
 		hint = "if the file has no header, set header = false"
 	}
 	return vec.Faultf("the header has no column %q; %s", name.Text, hint)
+}
+
+// Undivided returns a fault if the header seems to have another delimiter.
+func (h *Header) Undivided() *vec.Fault {
+	if h.otherDelimiter == "" {
+		return nil
+	}
+	return vec.Faultf("the header was read as one column: set delimiter = '%s', or if it is one column, declare it", h.otherDelimiter)
 }
 
 // Repeated returns a fault if a field needs a name that the header repeats.
