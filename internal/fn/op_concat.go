@@ -17,7 +17,7 @@ func opBindConcat(args []Arg) (Binding, error) {
 	case a.Type.IsNested() || b.Type.IsNested():
 		return opBindArrayConcat(a.Type, b.Type)
 	case isBytes(a, b) || isBytes(b, a):
-		return Binding{Params: opTypes(types.Bytes, types.Bytes), Result: types.Of(types.Bytes), Kernel: opJoinText}, nil
+		return Binding{Params: opTypes(types.Bytes, types.Bytes), Result: types.Of(types.Bytes), Kernel: opBounded("||", opJoinText)}, nil
 	}
 	binding := Binding{Params: []types.Type{a.Type, b.Type}, Result: types.Of(types.String), Kernel: opJoinText}
 	if a.Type.Kind != types.String || b.Type.Kind != types.String {
@@ -28,7 +28,20 @@ func opBindConcat(args []Arg) (Binding, error) {
 			}
 		}
 	}
+	binding.Kernel = opBounded("||", binding.Kernel)
 	return binding, nil
+}
+
+// opBounded holds the results of a kernel that can double a value to maxResultBytes.
+func opBounded(operator string, kernel Kernel) Kernel {
+	return func(c Call) {
+		kernel(c)
+		for _, row := range c.Sel {
+			if len(c.Out.Text[row]) > maxResultBytes && c.Out.State[row] == vec.Valid {
+				c.Out.Fail(row, vec.Faultf("%s: %v", operator, errTooLarge))
+			}
+		}
+	}
 }
 
 func opJoinText(c Call) {
@@ -50,7 +63,7 @@ func opBindArrayConcat(a, b types.Type) (Binding, error) {
 			Hint:    "|| joins two strings, or two arrays of one type: write [x] to add an element, or use CAST",
 		}
 	}
-	return Binding{Params: []types.Type{t, t}, Result: t, Kernel: opJoinArrays, SeesNulls: true}, nil
+	return Binding{Params: []types.Type{t, t}, Result: t, Kernel: opBounded("||", opJoinArrays), SeesNulls: true}, nil
 }
 
 // opJoinArrays passes over a NULL array, as PostgreSQL does.

@@ -45,7 +45,7 @@ func opBindList(args []Arg) (Binding, error) {
 			c.Out.Text[row] = c.Arena.Keep(append(dst, ']'))
 		}
 	}
-	return Binding{Params: params, Result: types.ArrayOf(elem), Kernel: kernel, SeesNulls: true}, nil
+	return Binding{Params: params, Result: types.ArrayOf(elem), Kernel: opBounded("[…]", kernel), SeesNulls: true}, nil
 }
 
 // An opPicker returns the JSON of the part of x that a row of key names, or nil.
