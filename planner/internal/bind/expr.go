@@ -204,7 +204,27 @@ func (b *binder) object(sc *scope, e *ast.Object) plan.Expr {
 		seen[f.Name.Name] = true
 		fields = append(fields, field{name: f.Name.Name, expr: value})
 	}
-	return structOf(fields)
+	object := structOf(fields)
+	if object != nil && typeSize(object.Type()) > maxTypeSize {
+		b.fail(e.At, "CAST a part of it to JSON", "the object has more than %d fields, counting nested ones", maxTypeSize)
+		return nil
+	}
+	return object
+}
+
+// maxTypeSize bounds an object, since views that each nest a column twice double its type.
+const maxTypeSize = 20000
+
+// typeSize counts the fields of t, at any depth.
+func typeSize(t types.Type) int {
+	if t.Elem != nil {
+		return typeSize(*t.Elem)
+	}
+	size := len(t.Fields)
+	for _, f := range t.Fields {
+		size += typeSize(f.Type)
+	}
+	return size
 }
 
 // structOf returns the STRUCT of some fields.

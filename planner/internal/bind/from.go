@@ -116,7 +116,7 @@ func (b *binder) named(n *ast.Named, alias string, ctes *cte) *relation {
 		b.unavailable(n.Matching.At, "MATCHING, which picks tables from a stream of change events,", "")
 		return brokenRelation()
 	}
-	known := b.catalog.Names(ast.KindStream)
+	var known []string
 	for c := ctes; c != nil; c = c.outer {
 		if n.Name.Matches(c.Name.Name) {
 			c.used = true
@@ -132,7 +132,7 @@ func (b *binder) named(n *ast.Named, alias string, ctes *cte) *relation {
 	}
 	entry := b.catalog.Find(ast.KindStream, n.Name)
 	if entry == nil {
-		b.unknownSource(n.Name, known)
+		b.unknownSource(n.Name, append(b.catalog.Names(ast.KindStream), known...))
 		return brokenRelation()
 	}
 	switch st := entry.Statement.(type) {
