@@ -37,10 +37,10 @@ func (b *binder) call(sc *scope, e *ast.Call) plan.Expr {
 	case "unnest":
 		return b.unnestCall(sc, e)
 	}
-	args := b.operands(sc, e.Args...)
+	args := b.operands(sc, withQuotedUnit(name, e.Args)...)
 	f := fn.Lookup(name)
 	if f == nil || f.Bind == nil {
-		b.fail(e.Name.At, diag.DidYouMean(name, functionNames()), "there is no function %q", e.Name.Name)
+		b.fail(e.Name.At, functionHint(name), "there is no function %q", e.Name.Name)
 		return nil
 	}
 	for i, arg := range args {
