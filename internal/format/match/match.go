@@ -126,6 +126,8 @@ func (c *Census) Warnings(source string, wanted []plan.Name) []string {
 		warning := fmt.Sprintf("no record of %s has the field %q", source, name.Text)
 		if hint := diag.DidYouMean(name.Text, seen); hint != "" {
 			warning += "; " + hint
+		} else if name.Exact {
+			warning += "; double quotes make a name, and text goes in single quotes"
 		}
 		if !slices.Contains(warnings, warning) {
 			warnings = append(warnings, warning)
