@@ -110,6 +110,12 @@ func (a *app) runOptions(stdout io.Writer) engine.RunOptions {
 	case output == "table" || output == "" && a.out.Interactive:
 		o.Display = func(w io.Writer, columns []string) io.WriteCloser { return console.NewTable(w, a.out, columns) }
 	}
+	if a.out.Interactive {
+		o.Stdout = console.Escaping(stdout)
+		if table := o.Display; table != nil { // it escapes its own cells, and adds colour
+			o.Display = func(_ io.Writer, columns []string) io.WriteCloser { return table(stdout, columns) }
+		}
+	}
 	return o
 }
 
