@@ -88,7 +88,31 @@ func (p *Parser) Parse(a *vec.Arena, line []byte) (e Envelope, value []byte, fau
 	if e.Headers, fault = p.parseHeaders(a); fault != nil {
 		return None(), nil, fault
 	}
-	return e, bytesOf(a, p.members.Cell(0, payloadMember)), nil
+	if value = bytesOf(a, p.members.Cell(0, payloadMember)); value == nil {
+		if fault = p.checkTombstone(line); fault != nil {
+			return None(), nil, fault
+		}
+	}
+	return e, value, nil
+}
+
+// checkTombstone refuses a line whose value may be under another name than
+// "payload", since in a table it would delete its key.
+func (p *Parser) checkTombstone(line []byte) (fault *vec.Fault) {
+	p.compact = rawjson.Compact(p.compact[:0], line)
+	for it := rawjson.Members(p.compact); it.Next(); {
+		switch string(it.Name) {
+		case `"payload"`:
+			return nil
+		case `"key"`, `"headers"`, `"topic"`, `"partition"`, `"offset"`, `"ts"`, `"tstype"`, `"broker"`:
+		default:
+			if fault == nil {
+				fault = vec.Faultf(`the envelope has %.80s but no "payload", where the value must be; `+
+					`to read each line as it is, set envelope = false`, it.Name)
+			}
+		}
+	}
+	return fault
 }
 
 // bytesOf returns the bytes that a member stands for; nil only if it is null or absent.
