@@ -10,6 +10,9 @@ import (
 
 // Explain says why a record is not a JSON object.
 func Explain(text []byte) *vec.Fault {
+	if opener := bytes.TrimSpace(text); string(opener) == "[" || string(opener) == "{" {
+		return vec.Faultf("not valid JSON: the record is only %q; values may span lines in a .json file, but not in JSON Lines", opener)
+	}
 	if err := rawjson.Valid(text); err != nil {
 		before := text[:err.Offset]
 		column := utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]) + 1
