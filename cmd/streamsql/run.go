@@ -61,6 +61,9 @@ func (a *app) execute(script *engine.Script, newRun func(engine.RunOptions) *eng
 		stdout = progress.Share(stdout)
 	}
 	r := newRun(a.runOptions(stdout))
+	if f, ok := a.stdout.(*os.File); ok && r.Prints() && isRegularFile(f) && script.Reads(f.Name()) {
+		return nil, usagef("standard output is a file that the script reads, so it would read its own rows: send them elsewhere")
+	}
 
 	// Rows that go down a pipe may reach the screen through another program, which cannot make way for a status line.
 	shown := a.log.Interactive && (a.out.Interactive || !r.Prints() || isRegularFile(a.stdout))

@@ -96,6 +96,20 @@ func TestHardLinkIsTheSameFile(t *testing.T) {
 	}
 }
 
+func TestPrintingIntoAnInputIsRefused(t *testing.T) {
+	enter(t, tree{"a.jsonl": one})
+	stdout, err := os.OpenFile("a.jsonl", os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer stdout.Close()
+	var stderr strings.Builder
+	status := run(sql("SELECT * FROM '*.jsonl' LIMIT 5"), strings.NewReader(""), stdout, &stderr)
+	if status != 2 || !strings.Contains(stderr.String(), "its own rows") {
+		t.Errorf("exit status %d\n%s", status, &stderr)
+	}
+}
+
 func TestLocalTopics(t *testing.T) {
 	const record = "{\"key\":\"k\",\"payload\":{\"n\":2}}\n"
 	files := tree{"d/t.a.jsonl": one, "d/t.b.jsonl": three, "d/t.b.records.jsonl": record, "d/t.c.jsonl": three, "d/xt.a.jsonl": one, "d/names.jsonl": `{"s":"../x"}`}

@@ -103,6 +103,14 @@ func (all *targets) claim(t *task, w *writing, target string) (extent, error) {
 	return written, nil
 }
 
+// Reads reports whether a file, perhaps named through a link, is an input of the script.
+func (s *Script) Reads(path string) bool {
+	file := extent{files: oneFile(path)}
+	return slices.ContainsFunc(s.tasks, func(t *task) bool {
+		return slices.ContainsFunc(t.reads, func(r reading) bool { return r.extent.meets(file) == surely })
+	})
+}
+
 // CheckSpareFile says why a file that is no part of the script cannot be written, if it cannot.
 func (s *Script) CheckSpareFile(path string) error {
 	if found := statAll(path); found != nil && found[0].IsDir() {
@@ -111,11 +119,11 @@ func (s *Script) CheckSpareFile(path string) error {
 	if statAll(filepath.Dir(path)) == nil {
 		return errors.New("its folder does not exist")
 	}
+	if s.Reads(path) {
+		return errors.New("the script reads it")
+	}
 	spare := extent{files: oneFile(path)}
 	for _, t := range s.tasks {
-		if slices.ContainsFunc(t.reads, func(r reading) bool { return r.extent.meets(spare) == surely }) {
-			return errors.New("the script reads it")
-		}
 		if slices.ContainsFunc(t.writes, func(w *writing) bool { return w.extent.meets(spare) == surely }) {
 			return errors.New("the script writes it")
 		}
