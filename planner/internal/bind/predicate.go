@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/streamsql/streamsql/internal/ast"
@@ -24,17 +25,22 @@ func (b *binder) compare(op ast.Op, at diag.Span, left, right operand) plan.Expr
 }
 
 // meeting makes a string literal JSON if it is compared with JSON, so that
-// amount > '${MIN}' compares numbers. Equality with text that is no number comes
-// to the same either way, and is quicker as STRING.
+// amount > '${MIN}' compares numbers. Equality with text that no number is
+// normalised to compares spellings instead, so that '1.10' finds the cell 1.10.
 func (b *binder) meeting(x, other operand, op ast.Op) operand {
 	if !x.literal || other.kind() != types.JSON {
 		return x
 	}
 	equality := op == ast.OpEq || op == ast.OpNe || op == ast.OpDistinct
-	if equality && !rawjson.IsNumber(x.expr.(*plan.Const).Value.Text[0]) {
+	if equality && !isNormalNumber(x.expr.(*plan.Const).Value.Text[0]) {
 		return x
 	}
 	return operand{expr: b.convert(x, jsonType), at: x.at}
+}
+
+func isNormalNumber(text []byte) bool {
+	padded := bytes.ContainsRune(text, '.') && bytes.HasSuffix(text, []byte("0"))
+	return rawjson.IsNumber(text) && !padded && !bytes.ContainsAny(text, "eE") && string(text) != "-0"
 }
 
 func (b *binder) between(sc *scope, e *ast.Between) plan.Expr {

@@ -3,6 +3,8 @@ package bind
 import (
 	"slices"
 	"strconv"
+	"strings"
+	"unicode"
 
 	"github.com/streamsql/streamsql/internal/ast"
 	"github.com/streamsql/streamsql/internal/convert"
@@ -147,7 +149,7 @@ func (b *binder) selectQuery(sel *ast.Select, ctes *cte) *relation {
 func (b *binder) where(from *rows, sel *ast.Select) {
 	sc := &scope{members: from.members}
 	for _, item := range sel.Items {
-		if item, ok := item.(*ast.ExprItem); ok && item.Alias != nil {
+		if item, ok := item.(*ast.ExprItem); ok && item.Alias != nil && !mentions(item.Expr, item.Alias.Name) {
 			sc.aliases = append(sc.aliases, item.Alias.Name)
 		}
 	}
@@ -161,4 +163,10 @@ func (b *binder) where(from *rows, sel *ast.Select) {
 		return
 	}
 	from.node = &plan.Filter{Input: from.node, Conditions: conditions}
+}
+
+// mentions reports whether a name is one of the words of an expression.
+func mentions(e ast.Expr, name string) bool {
+	words := strings.FieldsFunc(e.Span().Text(), func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return slices.ContainsFunc(words, func(word string) bool { return strings.EqualFold(word, name) })
 }

@@ -120,6 +120,9 @@ func (b *binder) name(sc *scope, id ast.Ident) reference {
 		b.fail(id.At, qualifyHint(declared, id), "%q is a column of both %s and %s", id.Name, declared[0].label(), declared[1].label())
 	case sc.broken():
 	case len(open) == 1:
+		if slices.ContainsFunc(sc.aliases, id.Matches) {
+			b.warn(id.At, aliasHint, "%q is a field of the input here, not the select list's %s", id.Name, id.Name)
+		}
 		return b.qualified(open[0], id, id.At)
 	case len(open) > 1:
 		b.fail(id.At, qualifyHint(open, id), "%q could be a field of %s or of %s, which do not declare their columns", id.Name, open[0].label(), open[1].label())
@@ -128,6 +131,8 @@ func (b *binder) name(sc *scope, id ast.Ident) reference {
 	}
 	return reference{}
 }
+
+const aliasHint = "here only the input's names are seen, not those of the select list: repeat the expression, or use a subquery"
 
 func qualifyHint(members []*member, id ast.Ident) string {
 	if members[0].alias == "" || members[1].alias == "" {
@@ -146,7 +151,7 @@ func (b *binder) unknownName(sc *scope, id ast.Ident) {
 	hint := diag.DidYouMean(id.Name, sc.names())
 	switch {
 	case slices.ContainsFunc(sc.aliases, id.Matches):
-		hint = "here only the input's names are seen, not those of the select list: repeat the expression, or use a subquery"
+		hint = aliasHint
 	case sc.member(id) != nil:
 		hint = "it names a source: write " + id.Name + ".column, or " + id.Name + ".* in the select list"
 	case hint == "" && id.Quoted:
@@ -225,7 +230,11 @@ func (b *binder) unknownAlias(sc *scope, head ast.Ident) bool {
 	}
 	known := sc.names()
 	for _, m := range sc.members {
-		if m.def != nil && m.def.kind != "" && m.alias != "" && head.Matches(m.name) && !slices.ContainsFunc(sc.members, isOpen) {
+		if m.def != nil && m.def.kind != "" && m.alias != "" && head.Matches(m.name) {
+			if slices.ContainsFunc(sc.members, isOpen) {
+				b.warn(head.At, "for the source, write "+m.alias, "%s goes by the alias %s here, so this is a field named %s", m.name, m.alias, head.Name)
+				return false
+			}
 			b.fail(head.At, "write "+m.alias+" in its place", "%s goes by the alias %s here", m.name, m.alias)
 			return true
 		}
