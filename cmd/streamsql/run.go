@@ -65,6 +65,9 @@ func (a *app) execute(script *engine.Script, newRun func(engine.RunOptions) *eng
 		stdout = a.progress.Share(stdout)
 	}
 	r := newRun(a.runOptions(stdout))
+	if f, ok := a.stdout.(*os.File); ok && r.Prints() && isRegularFile(f) && script.Reads(f.Name()) {
+		return nil, usagef("standard output is a file that the script reads, so it would read its own rows: send them elsewhere")
+	}
 	if slices.ContainsFunc(r.Pipelines(), commits) {
 		a.setLevel(slog.LevelInfo)
 	} else if a.flags.live.reset {
@@ -123,6 +126,12 @@ func (a *app) runOptions(stdout io.Writer) engine.RunOptions {
 		o.Format = plan.CSV
 	case output == "table" || output == "" && a.out.Interactive:
 		o.Display = func(w io.Writer, columns []string) io.WriteCloser { return console.NewTable(w, a.out, columns) }
+	}
+	if a.out.Interactive {
+		o.Stdout = console.Escaping(stdout)
+		if table := o.Display; table != nil { // it escapes its own cells, and adds colour
+			o.Display = func(_ io.Writer, columns []string) io.WriteCloser { return table(stdout, columns) }
+		}
 	}
 	return o
 }

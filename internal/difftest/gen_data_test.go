@@ -79,7 +79,7 @@ var fields = []field{
 
 // oddities are values that fit few types, or only just.
 var oddities = []string{
-	`"x"`, `"2"`, "1.0", "2.5", "true", `[1,"x"]`, `{"p":"x"}`, `""`, "3000000000", "9223372036854775807", "-9223372036854775808", "99999.995",
+	`"x"`, `"2"`, "1.0", "2.5", "true", `[1,"x"]`, `[{"p":1,"q":"a"},2]`, `{"p":"x"}`, `""`, "3000000000", "9223372036854775807", "-9223372036854775808", "99999.995",
 }
 
 var start = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -88,6 +88,7 @@ var start = time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC)
 type scribe struct {
 	dice
 	mess int // how many in a hundred values are odd
+	pace int // a record comes less than this many seconds after the one before
 }
 
 func (s scribe) files(folder, suffix string, count int, line func(second int) string) (files []file) {
@@ -95,7 +96,7 @@ func (s scribe) files(folder, suffix string, count int, line func(second int) st
 		f := file{name: fmt.Sprintf("%s/%d%s", folder, i, suffix)}
 		second := 0
 		for range s.IntN(4) + s.IntN(14/count) + 6/count {
-			if second += s.IntN(3); s.chance(s.mess) {
+			if second += s.IntN(s.pace); s.chance(s.mess) {
 				f.lines = append(f.lines, s.pick(`{"k":1`, "nonsense", `{"k":1,}`, "", `{"k":01}`, "7"))
 			} else if s.chance(15) {
 				f.lines = append(f.lines, line(second-s.IntN(7)))

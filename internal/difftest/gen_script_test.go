@@ -21,6 +21,9 @@ type generator struct {
 	steps []func(*from)
 	names int
 
+	// timely makes the script a join in time, with many rows on the edges of its bounds and watermarks.
+	timely bool
+
 	statements []string
 	ctes       []string // of the query being written
 	streams    []source
@@ -36,7 +39,8 @@ const (
 	lateFile = "late.jsonl"
 )
 
-func generate(seed uint64) trial {
+// newGenerator draws the sources of a script, and their data.
+func newGenerator(seed uint64) (*generator, dataset) {
 	g := &generator{dice: dice{rand.New(rand.NewPCG(seed, 0))}}
 	g.room = g.IntN(7)
 	// Some rules need several steps of one kind, so a script often has only a few kinds.
@@ -44,7 +48,11 @@ func generate(seed uint64) trial {
 	if g.chance(50) {
 		g.steps = some(g.dice, g.steps, 2)
 	}
-	s := scribe{dice: g.dice, mess: one(g.dice, []int{0, 2, 4, 8})}
+	s := scribe{dice: g.dice, mess: one(g.dice, []int{0, 2, 4, 8}), pace: 3}
+	if g.timely = g.chance(12); g.timely {
+		g.room, g.steps = 1+g.IntN(2), []func(*from){(*from).joinStream}
+		s.mess, s.pace = s.mess/4, 2
+	}
 	data := dataset{"plain/*.jsonl": s.files("plain", ".jsonl", 1+g.IntN(2), s.streamLine)}
 	g.openFile = source{sql: "'plain/*.jsonl'", open: true}
 	for _, f := range fields {
@@ -55,19 +63,29 @@ func generate(seed uint64) trial {
 		stream := g.declare("STREAM", name, ".jsonl", nil)
 		g.streams = append(g.streams, stream, stream)
 	}
-	g.streams = append(g.streams, g.openFile)
+	if !g.timely {
+		g.streams = append(g.streams, g.openFile)
+	}
 	for _, name := range []string{"t1", "t2"} {
 		data[name+"/*.records.jsonl"] = s.files(name, ".records.jsonl", 1+g.IntN(5)/4, s.tableLine)
 		g.tables = append(g.tables, g.declare("TABLE", name, ".records.jsonl", []string{"k", "s"}[:1+g.IntN(5)/4]))
 	}
+	return g, data
+}
 
+func (g *generator) script(job string) string {
+	return strings.Join(append(g.statements, job), ";\n") + ";\n"
+}
+
+func generate(seed uint64) trial {
+	g, data := newGenerator(seed)
 	q := g.query(nil)
 	job := q.sql + g.routes(q) + one(g.dice, []string{"", "\nON ERROR SKIP"})
 	if g.chance(80) {
 		job = strings.TrimSuffix(job, "\nON ERROR SKIP") + "\nON ERROR ROUTE TO '" + badFile + "'"
 	}
 	job += g.pick("", "", "\nON LATE SKIP", "\nON LATE ROUTE TO '"+lateFile+"'", "\nON LATE ROUTE TO '"+lateFile+"'")
-	return trial{seed: seed, script: strings.Join(append(g.statements, job), ";\n") + ";\n", data: data}
+	return trial{seed: seed, script: g.script(job), data: data}
 }
 
 func (g *generator) fresh(prefix string) string {
@@ -77,7 +95,7 @@ func (g *generator) fresh(prefix string) string {
 
 // declare declares a source that is closed, half open or open.
 func (g *generator) declare(what, name, suffix string, key []string) source {
-	s := source{sql: name, key: key, open: g.chance(35)}
+	s := source{sql: name, key: key, open: !g.timely && g.chance(35)}
 	share := 90
 	if s.open {
 		share = one(g.dice, []int{0, 30, 60})
@@ -96,8 +114,8 @@ func (g *generator) declare(what, name, suffix string, key []string) source {
 	if key != nil {
 		list = append(list, "PRIMARY KEY ("+strings.Join(key, ", ")+")")
 	}
-	if s.timed && g.chance(70) {
-		list = append(list, fmt.Sprintf("WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND", g.IntN(4)))
+	if s.timed && (g.timely || g.chance(70)) {
+		list = append(list, fmt.Sprintf("WATERMARK FOR ts AS ts - INTERVAL '%d' SECOND", g.IntN(4)*g.IntN(2)))
 	}
 	columns := ""
 	if list != nil {
@@ -141,6 +159,12 @@ func (g *generator) sink(q source) string {
 	s := g.over(q.columns[q.unclear:])
 	if g.chance(10) {
 		path = fmt.Sprintf("'%s/' || CAST(%s AS INT) || '.jsonl'", name, s.leaf(integerKind))
+	}
+	if g.chance(20) {
+		path = "'" + name + ".records.jsonl'" + g.maybe(60, ", tombstone = "+s.condition())
+		if keys := s.ofKind(integerKind); len(keys) > 0 {
+			path += fmt.Sprintf(g.pick(", key = %s", ", key = {id: %s}"), one(g.dice, keys).name)
+		}
 	}
 	columns, list := q.columns, ""
 	if g.chance(20) {

@@ -5,11 +5,22 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
 
 	"github.com/streamsql/streamsql/internal/disk"
+)
+
+// Pages go to Badger's value log, where they are written once. In its tree,
+// compactions would copy them again and again, through hundreds of megabytes of
+// buffers. The tree holds only their keys, and its tables are small so that it
+// soon learns which pages have been deleted.
+const (
+	tableSize   = 1 << 20
+	logFileSize = 32 << 20
+	smallPage   = 256 // a shorter one stays in the tree
 )
 
 const wayOut = "raise --memory, or set TMPDIR to a folder"
@@ -20,6 +31,10 @@ type database struct {
 	db        *badger.DB
 	dir       string
 	freeSpace disk.Gauge
+
+	// Readers hold it, since Badger gives an empty value for a page that reclaim
+	// moves meanwhile.
+	moving sync.RWMutex
 
 	version atomic.Uint64
 	spaces  atomic.Uint32
@@ -35,7 +50,14 @@ func openDisk(tempDir string, freeSpace disk.Gauge) (*database, error) {
 	if err := d.checkRoom(0); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(dir))
 	}
-	if d.db, err = badger.OpenManaged(disk.Options(dir)); err != nil {
+	o := disk.Options(dir).
+		WithMemTableSize(tableSize).
+		WithBaseTableSize(tableSize).
+		WithBaseLevelSize(10 * tableSize).
+		WithValueThreshold(smallPage).
+		WithNumLevelZeroTables(2).
+		WithValueLogFileSize(logFileSize)
+	if d.db, err = badger.OpenManaged(o); err != nil {
 		return nil, errors.Join(d.explain(err), os.RemoveAll(dir))
 	}
 	return d, nil
@@ -47,6 +69,22 @@ func (d *database) checkRoom(bytes int) error {
 		return fmt.Errorf("state has outgrown its memory, and %w; %s with more room", err, wayOut)
 	}
 	return nil
+}
+
+// reclaim removes the files of the value log that are mostly deleted pages.
+func (d *database) reclaim() error {
+	d.moving.Lock()
+	defer d.moving.Unlock()
+	for {
+		if err := d.checkRoom(logFileSize); err != nil {
+			return err
+		}
+		if err := d.db.RunValueLogGC(0.75); errors.Is(err, badger.ErrNoRewrite) {
+			return nil
+		} else if err != nil {
+			return d.explain(err)
+		}
+	}
 }
 
 // explain says where an error of Badger's came from. It keeps nil as it is.

@@ -36,6 +36,7 @@ func (s *selection) star(star *ast.Star) {
 		value := s.column(replace.Name.Name, s.expr(s.scope, replace.Expr))
 		targets, path := s.starTargets(members, shapes, ast.Path{Loc: replace.Name.Loc, Parts: []ast.Ident{replace.Name}})
 		if s.broken = s.broken || value == nil; len(targets) > 0 && value != nil {
+			targets[0].fillMissing()
 			targets[0].edit(plan.Edit{Op: plan.SetField, Paths: []plan.Path{pathOf(path)}, Value: value}, nil)
 		}
 	}
@@ -97,6 +98,9 @@ func (s *selection) starTargets(members []*member, shapes []*shape, path ast.Pat
 	}
 	if !leftOut && len(open) == 0 {
 		s.fail(head.At, diag.DidYouMean(head.Name, known), "* has no column %q", head.Name)
+	}
+	if !leftOut && len(open) == 1 {
+		open[0].mention(head)
 	}
 	return append(declaring, open...), path
 }
