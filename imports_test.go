@@ -17,7 +17,7 @@ const module = "github.com/streamsql/streamsql/"
 // layers lists the parts of the module, lowest first. A part may import only
 // itself and the parts of earlier layers.
 var layers = [][]string{
-	{"internal/diag", "internal/types", "internal/decimal", "internal/disk"},
+	{"internal/bug", "internal/diag", "internal/types", "internal/decimal", "internal/disk"},
 	{"internal/keyed", "internal/checkpoint"},
 	{"internal/ast", "internal/vec", "state"},
 	{"parser", "catalog", "internal/rawjson"},

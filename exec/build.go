@@ -67,6 +67,7 @@ func (j *Job) openSinks() (_ *route.Router, err error) {
 		}
 		routed = append(routed, out)
 	}
+	j.policies.Variables = j.plan.Variables
 	j.policies.Bad.Policy, j.policies.Late.Policy = j.plan.OnError, j.plan.OnLate
 	for _, policy := range []*route.Policy{&j.policies.Bad, &j.policies.Late} {
 		if policy.Action == plan.Divert {

@@ -2,10 +2,6 @@ package exec
 
 import (
 	"context"
-	"fmt"
-	"path"
-	"runtime"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
 	"github.com/streamsql/streamsql/exec/internal/route"
 	"github.com/streamsql/streamsql/exec/internal/scan"
+	"github.com/streamsql/streamsql/internal/bug"
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
@@ -54,7 +51,7 @@ func (l *line) run(ctx, dealing context.Context, tasks []*flow.Task) (ended bool
 // work runs tasks until there are none. If the line is over it calls stop, since
 // another worker may be waiting for input that no longer matters.
 func (l *line) work(ctx, dealing context.Context, t *flow.Task, stop func()) {
-	err := guard(func() error {
+	err := bug.Guard(func() error {
 		for l.reader.Next(dealing, t) {
 			if l.carry(ctx, t) {
 				stop()
@@ -72,7 +69,7 @@ func (l *line) work(ctx, dealing context.Context, t *flow.Task, stop func()) {
 func (l *line) carry(ctx context.Context, t *flow.Task) bool {
 	defer l.Finish(t)
 	watermark := flow.Beginning
-	err := guard(func() (err error) {
+	err := bug.Guard(func() (err error) {
 		start := time.Now()
 		if feed := l.reader.Load(t); feed != nil {
 			l.loading[feed].Add(int64(time.Since(start)))
@@ -86,26 +83,4 @@ func (l *line) carry(ctx context.Context, t *flow.Task) bool {
 		return err
 	})
 	return l.outlet.Finish(t, watermark, err)
-}
-
-// guard turns a panic into an error, so that a bug fails its job and not the process.
-func guard(f func() error) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("internal error, please report it: %v (%s)", cause, panicSite())
-		}
-	}()
-	return f()
-}
-
-// panicSite names the function and the line that panicked. Call it while recovering.
-func panicSite() string {
-	var callers [16]uintptr
-	frames := runtime.CallersFrames(callers[:runtime.Callers(3, callers[:])])
-	for {
-		frame, more := frames.Next()
-		if !more || !strings.HasPrefix(frame.Function, "runtime.") {
-			return fmt.Sprintf("%s, line %d", path.Base(frame.Function), frame.Line)
-		}
-	}
 }

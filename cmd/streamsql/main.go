@@ -11,6 +11,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/streamsql/streamsql/internal/bug"
 	"github.com/streamsql/streamsql/internal/console"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/engine"
@@ -50,7 +51,7 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a.progress = console.NewProgress(stderr, a.log)
 	root := a.rootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
-	return a.report(engine.Guard(root.Execute))
+	return a.report(bug.Guard(root.Execute))
 }
 
 // A usageError is a mistake in the command line.

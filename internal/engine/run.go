@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/streamsql/streamsql/exec"
+	"github.com/streamsql/streamsql/internal/bug"
 	"github.com/streamsql/streamsql/internal/format"
 	"github.com/streamsql/streamsql/internal/pipe"
 	"github.com/streamsql/streamsql/internal/plan"
@@ -164,7 +165,7 @@ func (r *Run) runTasks(ctx context.Context) error {
 	}
 	for _, t := range r.script.tasks {
 		group.Go(func() error {
-			err := Guard(func() error {
+			err := bug.Guard(func() error {
 				for _, earlier := range t.after {
 					select {
 					case <-succeeded[earlier]:

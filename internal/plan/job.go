@@ -52,9 +52,10 @@ type Job struct {
 
 	OnError, OnLate Policy
 
-	Columns []*Column // by ID
-	Lookups []string  // the name of every table that the script looks up, even if pruned
-	Notes   []Note    // what the optimizer did
+	Columns   []*Column // by ID
+	Lookups   []string  // the name of every table that the script looks up, even if pruned
+	Variables []Text    // the script's, which errors show by name
+	Notes     []Note    // what the optimizer did
 }
 
 // NewColumn adds a column to the job.

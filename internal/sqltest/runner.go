@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
+	"github.com/streamsql/streamsql/internal/bug"
 	"github.com/streamsql/streamsql/internal/diag"
 	"github.com/streamsql/streamsql/internal/engine"
 	"github.com/streamsql/streamsql/planner"
@@ -266,7 +267,7 @@ func (r *runner) checkError() {
 	case r.stopped == nil && expected != nil:
 		r.fail(expected[0].line, "an error was expected, but the script succeeded")
 	case r.stopped == nil:
-	case expected == nil || engine.IsInternal(r.stopped):
+	case expected == nil || errors.Is(r.stopped, bug.ErrInternal):
 		r.fail(r.stoppedAt, "the script failed\n"+r.stopped.Error())
 	default:
 		m, s := messageOf(r.stopped), expected[0]

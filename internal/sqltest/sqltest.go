@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/tools/txtar"
 
-	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/bug"
 )
 
 // Options say how a test is run. None but Update should change its result.
@@ -66,7 +66,7 @@ func Run(ctx context.Context, path string, o Options) Result {
 		return Result{Failures: failures}
 	}
 	r := &runner{test: t, path: path, options: o}
-	if err := engine.Guard(func() error { r.run(ctx); return nil }); err != nil {
+	if err := bug.Guard(func() error { r.run(ctx); return nil }); err != nil {
 		r.fail(1, err.Error())
 	}
 	// A test that has gone wrong in another way says nothing of what to expect.

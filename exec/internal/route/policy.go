@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -39,6 +40,22 @@ func (e *RecordError) summary() string {
 // Policies are a job's ON ERROR and ON LATE. All its lines share them, and run one at a time.
 type Policies struct {
 	Bad, Late Policy
+	Variables []plan.Text
+}
+
+// minHidden is the length from which a variable's value is kept out of messages.
+// A shorter one would match by chance, and is no secret.
+const minHidden = 4
+
+// hide puts the names of variables in the place of their values, which can get
+// into a message as part of a computed value.
+func (p *Policies) hide(message string) string {
+	for _, v := range p.Variables {
+		if len(v.Value) >= minHidden {
+			message = strings.ReplaceAll(message, v.Value, v.Shown)
+		}
+	}
+	return message
 }
 
 // A Policy deals with one kind of reject, and counts them.
@@ -83,8 +100,10 @@ func (p *Policies) settle(t *flow.Task) error {
 		if policy.Action != plan.Fail && r.Record != flow.NoRecord && t.Decoder.Record(r.Record).Seen {
 			continue
 		}
+		r.Fault = &vec.Fault{Message: p.hide(r.Fault.Message), At: r.Fault.At}
 		if policy.Count.Add(1) == 1 {
 			policy.first = describe(t, r)
+			policy.first.Message = p.hide(policy.first.Message) // it may quote the row
 		}
 		switch policy.Action {
 		case plan.Fail:

@@ -34,6 +34,7 @@ func (s *script) job(syntax *ast.Job, name string, needsName bool) *plan.Job {
 	}
 	job.Root = result.node
 	b.policies(syntax)
+	job.Variables = s.variables
 
 	if needsName && len(routes) > 0 && readsTopic(job.Root) {
 		s.fail(routes[0].Target.At, "write CREATE PIPELINE name AS in front of it; to try it on files, run with --local",

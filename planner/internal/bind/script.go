@@ -33,11 +33,12 @@ type Options struct {
 // A script is the state that lasts from one statement to the next.
 type script struct {
 	Options
-	catalog  catalog.Catalog
-	sources  map[*ast.CreateSource]*sourceDef
-	sinks    map[*ast.CreateSink]*sinkDef
-	tasks    []plan.Task
-	problems diag.List
+	catalog   catalog.Catalog
+	sources   map[*ast.CreateSource]*sourceDef
+	sinks     map[*ast.CreateSink]*sinkDef
+	tasks     []plan.Task
+	problems  diag.List
+	variables []plan.Text // those that were set and used
 
 	pipelines map[*catalog.Entry]plan.Task
 	loaded    map[string]bool // files, by absolute path

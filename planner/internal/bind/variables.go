@@ -2,6 +2,7 @@ package bind
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -67,6 +68,9 @@ func (s *script) variable(name, fallback string, at diag.Span) (string, bool) {
 	case strings.ToValidUTF8(value, "") != value:
 		s.fail(at, "", "the value of the variable %s is not valid UTF-8", name)
 		return "", false
+	}
+	if used := (plan.Text{Value: value, Shown: "${" + name + "}"}); !slices.Contains(s.variables, used) {
+		s.variables = append(s.variables, used)
 	}
 	return value, true
 }
