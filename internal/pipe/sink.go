@@ -34,5 +34,6 @@ type Rows struct {
 	Fields []*vec.Vector
 	Row    *vec.Vector
 
-	Target, Key, Headers, Timestamp, Tombstone *vec.Vector
+	Target, Key, Timestamp, Tombstone *vec.Vector
+	KeptHeaders, Headers, Partition   *vec.Vector
 }

@@ -1,0 +1,174 @@
+package kafka
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/streamsql/streamsql/internal/format"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+const topicNameRule = "a topic's name has 1 to 249 letters, digits, '.', '_' and '-'"
+
+type sink struct {
+	producer *producer
+	out      *plan.Output
+	fixed    *topic // nil if the topic is computed
+}
+
+// sink returns the sink of an output. A topic that is not computed is created at once.
+func (p *producer) sink(out *plan.Output) (_ pipe.Sink, err error) {
+	if err := format.CheckMessages(out); err != nil {
+		return nil, err
+	}
+	s := &sink{producer: p, out: out}
+	if name := out.Place.Name.Value; out.Target == nil {
+		if !isTopicName(name) {
+			return nil, fmt.Errorf("cannot write topic %s: %s", s.shown(name), topicNameRule)
+		}
+		if s.fixed, err = p.topic(name, s.shown(name)); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+func (s *sink) shown(topic string) string { return shownTopic(s.out.Place, topic) }
+
+func (*sink) Records() bool { return true }
+
+func (s *sink) NewWriter() pipe.Writer {
+	return &writer{sink: s, encoder: format.NewMessageEncoder(s.out), topics: make(map[string]*topic), shown: s.shown}
+}
+
+// A writer encodes each row in Check, since only that tells its size. Add then
+// picks from the records of the last Check.
+type writer struct {
+	sink    *sink
+	encoder *format.MessageEncoder
+	topics  map[string]*topic // the producer's, without its lock
+	shown   func(string) string
+
+	parcel  *parcel // nil after a flush
+	checked []int32 // the rows of the parcel's last records, which wait for Add
+}
+
+func (w *writer) Check(rows *pipe.Rows, reject func(row int32, f *vec.Fault)) {
+	if w.parcel == nil {
+		w.parcel = w.sink.producer.newParcel()
+		w.parcel.shown = w.shown
+	}
+	p := w.parcel
+	w.dropChecked()
+	if len(p.records) == 0 {
+		p.data, p.headers = p.data[:0], p.headers[:0]
+	}
+	p.records = slices.Grow(p.records, len(rows.Sel))
+	now, to := time.Now().UnixMilli(), w.sink.fixed
+	var m pipe.Message
+	for _, row := range rows.Sel {
+		var fault *vec.Fault
+		if rows.Target != nil && (to == nil || to.name != string(rows.Target.Text[row])) {
+			if to, fault = w.topicOf(rows.Target.Text[row]); to == nil {
+				if fault != nil {
+					reject(row, fault)
+				}
+				continue
+			}
+		}
+		data, fault := w.encoder.Encode(p.data, &m, rows, row)
+		if size := batchSize(&m); fault == nil && size > to.limit {
+			fault = vec.Faultf("the record takes %d bytes, and topic %s allows %d; make it smaller, or raise the topic's max.message.bytes",
+				size, to.shown, to.limit)
+		}
+		if fault != nil {
+			reject(row, fault)
+			continue
+		}
+		if m.Timestamp < 0 {
+			m.Timestamp = now
+		}
+		first := len(p.headers)
+		for _, h := range m.Headers {
+			p.headers = append(p.headers, kgo.RecordHeader{Key: h.Name, Value: h.Value})
+		}
+		p.data, w.checked = data, append(w.checked, row)
+		p.records = append(p.records, kgo.Record{
+			Topic: to.name, Partition: m.Partition, Timestamp: time.UnixMilli(m.Timestamp),
+			Key: m.Key, Value: m.Value, Headers: p.headers[first:],
+		})
+	}
+}
+
+// dropChecked takes the records of the last Check off the parcel, and returns them.
+func (w *writer) dropChecked() []kgo.Record {
+	all := w.parcel.records
+	added := len(all) - len(w.checked)
+	w.parcel.records, w.checked = all[:added], w.checked[:0]
+	return all[added:]
+}
+
+// topicOf returns a computed topic. If it returns neither that nor a fault, the
+// producer has failed, and Flush will say why.
+func (w *writer) topicOf(target []byte) (*topic, *vec.Fault) {
+	if known := w.topics[string(target)]; known != nil {
+		return known, nil
+	}
+	name := string(target)
+	if !isTopicName(name) {
+		return nil, vec.Faultf("cannot write to topic %q: %s", w.shown(name), topicNameRule)
+	}
+	found, _ := w.sink.producer.topic(name, w.shown(name))
+	if found != nil {
+		w.topics[name] = found
+	}
+	return found, nil
+}
+
+// batchSize returns the bytes of a batch that has only m, as franz-go counts them.
+func batchSize(m *pipe.Message) int {
+	const (
+		batchHeader  = 65
+		recordHeader = 3 // its attributes, and its timestamp and offset within the batch
+	)
+	sized := func(n int) int { return (bits.Len(uint(n)<<1|1)+6)/7 + n }
+	size := recordHeader + sized(len(m.Key)) + sized(len(m.Value)) + sized(len(m.Headers)) - len(m.Headers)
+	for _, h := range m.Headers {
+		size += sized(len(h.Name)) + sized(len(h.Value))
+	}
+	return batchHeader + sized(size)
+}
+
+func (w *writer) Add(rows *pipe.Rows) int {
+	p, checked := w.parcel, w.checked
+	records, sel := w.dropChecked(), rows.Sel
+	if slices.Equal(checked, sel) {
+		p.records = p.records[:len(p.records)+len(records)]
+		sel = nil
+	}
+	for i, row := range checked {
+		if len(sel) > 0 && sel[0] == row {
+			p.records, sel = append(p.records, records[i]), sel[1:]
+		}
+	}
+	p.size = len(p.data) + len(p.records)*recordOverhead
+	return p.size
+}
+
+func (w *writer) Flush() error {
+	full := w.parcel
+	if full != nil {
+		w.dropChecked()
+	}
+	if full == nil || len(full.records) == 0 {
+		return w.sink.producer.err()
+	}
+	w.parcel = nil
+	return w.sink.producer.send(full)
+}
