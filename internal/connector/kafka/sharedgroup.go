@@ -1,9 +1,13 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -21,6 +25,14 @@ type groupOffset struct {
 	unstable bool // an open transaction may still move it, so the rest is unknown
 }
 
+func byTopic(shares iter.Seq[share]) map[string][]int32 {
+	partitions := make(map[string][]int32)
+	for s := range shares {
+		partitions[s.topic] = append(partitions[s.topic], s.partition)
+	}
+	return partitions
+}
+
 // groupOffsets returns a group's offsets for some shares or, with none, all that
 // it has. Only shares that are asked for are ever unstable.
 func (c *Cluster) groupOffsets(ctx context.Context, client *kgo.Client, group string, shares ...share) (map[share]groupOffset, error) {
@@ -28,12 +40,8 @@ func (c *Cluster) groupOffsets(ctx context.Context, client *kgo.Client, group st
 	defer cancel()
 	request := kmsg.NewPtrOffsetFetchRequest()
 	request.Group, request.RequireStable = group, len(shares) > 0
-	partitions := make(map[string][]int32)
-	for _, s := range shares {
-		partitions[s.topic] = append(partitions[s.topic], s.partition)
-	}
-	for topic := range partitions {
-		request.Topics = append(request.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: partitions[topic]})
+	for topic, partitions := range byTopic(slices.Values(shares)) {
+		request.Topics = append(request.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: partitions})
 	}
 	action := "read the offsets of group " + group
 	response, err := request.RequestWith(ctx, client)
@@ -63,6 +71,34 @@ func (c *Cluster) groupOffsets(ctx context.Context, client *kgo.Client, group st
 		}
 	}
 	return offsets, nil
+}
+
+// setOffsets commits offsets from outside a group, which must have no members.
+func (c *Cluster) setOffsets(ctx context.Context, client *kgo.Client, group string, offsets map[share]groupOffset, idOf func(topic string) [16]byte) error {
+	if len(offsets) == 0 {
+		return nil
+	}
+	ctx, cancel := c.patiently(ctx)
+	defer cancel()
+	request := kmsg.NewPtrOffsetCommitRequest()
+	request.Group = group
+	for topic, partitions := range byTopic(maps.Keys(offsets)) {
+		t := kmsg.OffsetCommitRequestTopic{Topic: topic, TopicID: idOf(topic)}
+		for _, partition := range partitions {
+			o := offsets[share{topic, partition}]
+			t.Partitions = append(t.Partitions, kmsg.OffsetCommitRequestTopicPartition{Partition: partition, Offset: o.offset, LeaderEpoch: -1, Metadata: &o.metadata})
+		}
+		request.Topics = append(request.Topics, t)
+	}
+	response, err := request.RequestWith(ctx, client)
+	if err == nil {
+		for _, t := range response.Topics {
+			for _, p := range t.Partitions {
+				err = cmp.Or(err, kerr.ErrorForCode(p.ErrorCode))
+			}
+		}
+	}
+	return c.explain("commit the offsets of group "+group, err)
 }
 
 // offsetKinds reports whether a pipeline's group has offsets that a shared

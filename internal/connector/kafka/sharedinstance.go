@@ -16,6 +16,8 @@ import (
 	"github.com/streamsql/streamsql/internal/diag"
 )
 
+const changelogSuffix = ".changelog"
+
 // names are what a pipeline is called in Kafka.
 type names struct {
 	pipeline  string // as shown
@@ -26,7 +28,7 @@ type names struct {
 
 func (c *Cluster) namesOf(pipeline string) (names, error) {
 	base := c.config.groupPrefix + pipeline
-	n := names{pipeline: diag.Printable(pipeline), group: base, election: base + ".leader", changelog: base + ".changelog"}
+	n := names{pipeline: diag.Printable(pipeline), group: base, election: base + ".leader", changelog: base + changelogSuffix}
 	if !isTopicName(n.changelog) {
 		return n, fmt.Errorf("pipeline %s needs another name to run on Kafka: it is part of a topic's, and %s", n.pipeline, topicNameRule)
 	}

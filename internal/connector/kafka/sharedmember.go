@@ -218,7 +218,8 @@ func (m *member) leave(other *kgo.Client) {
 	id, _ := m.client.GroupMetadata()
 	m.fail(errSessionClosed)
 	m.client.Close()
-	if id != "" || failed == nil { // with no member id, it would remove whoever has the instance id
+	// Never remove a twin, as a request with no member id would.
+	if failed == nil || id != "" && !errors.Is(failed, kerr.FencedInstanceID) {
 		ctx, cancel := context.WithTimeout(context.Background(), farewell)
 		defer cancel()
 		_ = removeMember(ctx, other, m.group, id, m.instance) // else the session timeout does it
