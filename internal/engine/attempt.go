@@ -60,6 +60,9 @@ func (a *attempt) execute(ctx, stop context.Context) (err error) {
 }
 
 func (a *attempt) start(ctx context.Context) (err error) {
+	if err := a.createFedTopics(ctx); err != nil {
+		return err
+	}
 	if err := a.openSession(ctx); err != nil {
 		return err
 	}
@@ -92,6 +95,28 @@ func (a *attempt) start(ctx context.Context) (err error) {
 
 func (a *attempt) cluster(p plan.Place) *kafka.Cluster {
 	return a.run.script.options.Kafka.Cluster(p.Brokers)
+}
+
+// createFedTopics creates the topics that this job reads and another of the script
+// writes. The two start side by side, so the writer may not have done it yet.
+func (a *attempt) createFedTopics(ctx context.Context) error {
+	for _, other := range a.run.script.tasks {
+		for _, w := range other.writes {
+			feeds := func(r reading) bool { return r.extent.meets(w.extent) == surely }
+			if !a.run.script.options.onKafka(w.output.Place) || !slices.ContainsFunc(a.task.reads, feeds) {
+				continue
+			}
+			session, err := a.cluster(w.output.Place).Plain(ctx)
+			if err != nil {
+				return err
+			}
+			_, err = session.Sink(w.output)
+			if err = errors.Join(err, session.Close()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (a *attempt) openSession(ctx context.Context) (err error) {
