@@ -26,7 +26,7 @@ func (d *decoder) newColumn(f plan.Field, name int) column {
 		f.Type = types.Of(types.JSON)
 	}
 	read := d.fromValue(f, name)
-	if f.Key != plan.NotKey && d.envelopes != nil {
+	if f.Key != plan.NotKey && (d.envelopes != nil || d.source.Place.Kind != plan.File) {
 		read = d.orFromKey(f, read)
 	}
 	if f.NotNull {
@@ -161,6 +161,9 @@ func looksLikeObject(text []byte) bool {
 }
 
 func (d *decoder) envelopeOf(row int32) envelope.Envelope {
+	if len(d.messages) > 0 {
+		return envelopeOfMessage(&d.messages[d.loaded.Origin[row]])
+	}
 	if d.envelopes == nil {
 		return envelope.None()
 	}
@@ -170,31 +173,37 @@ func (d *decoder) envelopeOf(row int32) envelope.Envelope {
 func (d *decoder) recordOf(row int32) *record { return &d.records[d.loaded.Origin[row]] }
 
 func (d *decoder) metadata(kind plan.FieldKind) column {
-	plain := d.envelopes == nil
+	plain := func() bool { return d.envelopes == nil && len(d.messages) == 0 }
 	switch kind {
 	case plan.MetaKey:
 		return d.keys
 	case plan.MetaKeyBytes:
 		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Key })
 	case plan.MetaHeaders:
-		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Headers })
+		return d.texts(func(row int32) []byte { return d.headersOf(d.loaded.Origin[row]) })
+	case plan.MetaHeaderBytes:
+		return d.texts(d.packedHeadersOf)
 	case plan.MetaTopic:
-		return d.texts(func(row int32) []byte { return d.envelopeOf(row).Topic })
+		return d.texts(d.topicOf)
 	case plan.MetaFile:
 		return d.texts(func(int32) []byte { return d.partition.name })
 	case plan.MetaRaw:
 		texts := d.texts(func(row int32) []byte { return d.recordOf(row).value })
 		return func(sel []int32) *vec.Vector { return requireUTF8(texts(sel), sel, "_raw") }
 	case plan.MetaPartition:
-		if plain {
-			return d.counts(func(int32) int64 { return int64(d.partition.number) })
-		}
-		return d.counts(func(row int32) int64 { return d.envelopeOf(row).Partition })
+		return d.counts(func(row int32) int64 {
+			if plain() {
+				return int64(d.partition.number)
+			}
+			return d.envelopeOf(row).Partition
+		})
 	case plan.MetaOffset:
-		if plain {
-			return d.counts(func(row int32) int64 { return d.recordOf(row).line - 1 })
-		}
-		return d.counts(func(row int32) int64 { return d.envelopeOf(row).Offset })
+		return d.counts(func(row int32) int64 {
+			if plain() {
+				return d.recordOf(row).line - 1
+			}
+			return d.envelopeOf(row).Offset
+		})
 	case plan.MetaTimestamp:
 		return d.counts(func(row int32) int64 { return max(d.envelopeOf(row).Millis, -1) * 1000 })
 	}

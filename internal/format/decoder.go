@@ -7,6 +7,7 @@ import (
 	"github.com/streamsql/streamsql/internal/format/csv"
 	"github.com/streamsql/streamsql/internal/format/envelope"
 	"github.com/streamsql/streamsql/internal/format/frame"
+	"github.com/streamsql/streamsql/internal/format/header"
 	"github.com/streamsql/streamsql/internal/format/json"
 	"github.com/streamsql/streamsql/internal/format/match"
 	"github.com/streamsql/streamsql/internal/pipe"
@@ -46,17 +47,23 @@ type decoder struct {
 	connect    *connect.Unwrapper // if the format is connect-json
 	tombstones bool               // they are wanted as rows
 
+	topic     partition // stands for any partition of Kafka's
+	topicName []byte
+	headers   header.Converter
+	packed    []byte
+
 	// The chunk that is loaded.
 	arena     *vec.Arena
 	partition *partition
 	span      span
+	messages  []pipe.Message // for each record, if the chunk is from Kafka
 	records   []record
 	around    []envelope.Envelope // for each record, if there are envelopes
 	loaded    pipe.Loaded
 }
 
 func newDecoder(s *source, fields []plan.Field) *decoder {
-	d := &decoder{source: s}
+	d := &decoder{source: s, topic: partition{header: s.declared}}
 	var names []plan.Name
 	for _, f := range fields {
 		if isNamed(f) {
@@ -90,7 +97,10 @@ func newDecoder(s *source, fields []plan.Field) *decoder {
 }
 
 func (d *decoder) Load(c *pipe.Chunk, a *vec.Arena) pipe.Loaded {
-	d.arena, d.partition = a, d.source.partitions[c.Partition]
+	d.arena, d.messages, d.partition = a, c.Messages, &d.topic
+	if len(c.Messages) == 0 {
+		d.partition = d.source.partitions[c.Partition]
+	}
 	d.span = spanOf(c)
 	d.records, d.around = d.records[:0], d.around[:0]
 	d.loaded = pipe.Loaded{Origin: d.loaded.Origin[:0], Malformed: d.loaded.Malformed[:0]}
@@ -99,6 +109,8 @@ func (d *decoder) Load(c *pipe.Chunk, a *vec.Arena) pipe.Loaded {
 		d.csv.SetHeader(d.partition.header)
 	}
 	switch framing := framingOf(d.source.Place); {
+	case len(c.Messages) > 0:
+		d.loadMessages()
 	case c.Fault != nil:
 		d.around = append(d.around, envelope.None())
 		d.reject(bytes.TrimRight(c.Data, "\r\n"), c.Line, c.Fault)
@@ -242,6 +254,9 @@ func (d *decoder) reject(text []byte, line int64, fault *vec.Fault) {
 func (d *decoder) Column(field int, sel []int32) *vec.Vector { return d.columns[field](sel) }
 
 func (d *decoder) Record(number int32) pipe.Record {
+	if len(d.messages) > 0 {
+		return d.messageRecord(number)
+	}
 	r := pipe.Record{File: d.partition.input.Name, Line: d.records[number].line, Text: d.records[number].value}
 	r.Seen = d.wasSeen(d.records[number])
 	if d.envelopes != nil {

@@ -153,7 +153,7 @@ func (s *source) wantedFields() []plan.Field {
 func (s *source) Warnings() []string {
 	var names []plan.Name
 	for _, f := range s.wantedFields() {
-		mayBeInKey := f.Key != plan.NotKey && s.Place.Envelope
+		mayBeInKey := f.Key != plan.NotKey && (s.Place.Envelope || len(s.partitions) == 0)
 		if isNamed(f) && !mayBeInKey && s.hadRows.Load() {
 			names = append(names, f.Name)
 		}
@@ -261,7 +261,7 @@ func (p *partition) startReader() {
 }
 
 func (p *partition) read(ctx context.Context, c *pipe.Chunk, most int) error {
-	c.Partition = p.index
+	c.Partition, c.Messages = p.index, c.Messages[:0]
 	err := p.reader.Next(cancelable{ctx, p.stream}, c, most, resumable)
 	if err == nil || err == io.EOF || resumable(err) { //nolint:errorlint // a wrapped EOF is a failure
 		return err

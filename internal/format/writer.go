@@ -9,6 +9,7 @@ import (
 	"github.com/streamsql/streamsql/internal/format/connect"
 	"github.com/streamsql/streamsql/internal/format/csv"
 	"github.com/streamsql/streamsql/internal/format/envelope"
+	"github.com/streamsql/streamsql/internal/format/header"
 	"github.com/streamsql/streamsql/internal/format/json"
 	"github.com/streamsql/streamsql/internal/pipe"
 	"github.com/streamsql/streamsql/internal/plan"
@@ -41,6 +42,9 @@ type writer struct {
 	waiting  int
 
 	value, lines []byte
+
+	headers        header.Converter
+	merged, object []byte
 }
 
 func newWriter(s *Sink) *writer {
@@ -174,7 +178,7 @@ func (w *writer) batchOf(target []byte) *batch {
 func (w *writer) appendRecord(dst []byte, rows *pipe.Rows, row int32) []byte {
 	null := w.isNull(rows, row)
 	if w.place.Envelope {
-		dst = envelope.AppendHead(dst, textOf(rows.Key, row), textOf(rows.Headers, row))
+		dst = envelope.AppendHead(dst, textOf(rows.Key, row), w.headersOf(rows, row))
 	}
 	waitsAsJSON := w.csv != nil && w.json != nil
 	if waitsAsJSON {
@@ -194,6 +198,17 @@ func (w *writer) appendRecord(dst []byte, rows *pipe.Rows, row int32) []byte {
 		dst = append(dst, '}')
 	}
 	return append(dst, '\n')
+}
+
+// headersOf returns a row's headers as a JSON object, or nil. It is valid until the next call.
+func (w *writer) headersOf(rows *pipe.Rows, row int32) []byte {
+	kept, added := textOf(rows.KeptHeaders, row), textOf(rows.Headers, row)
+	if kept == nil {
+		return added
+	}
+	w.merged = w.headers.AppendMerged(w.merged[:0], kept, added)
+	w.object = w.headers.AppendObject(w.object[:0], w.merged)
+	return w.object
 }
 
 func (w *writer) Flush() error {

@@ -87,10 +87,15 @@ type Output struct {
 	Row    Expr
 
 	// The rest of a Kafka record, for a topic or an envelope. Any may be nil.
-	Key       Expr // BYTES
-	Headers   Expr // an object, of any type
-	Timestamp Expr // TIMESTAMP
-	Tombstone Expr // BOOLEAN
+	Key         Expr // BYTES
+	KeptHeaders Expr // BYTES: those of the source's record, as MetaHeaderBytes
+	Headers     Expr // JSON: an object, whose members add to those or replace them
+	Timestamp   Expr // TIMESTAMP
+	Tombstone   Expr // BOOLEAN
+
+	// Of a topic only.
+	Partition Expr    // INT: that of the source's record, which places a record with no key
+	Inputs    []Place // the topics that the job reads, if Target is set: none may be written
 }
 
 // An OutputField is one field of a value.
@@ -103,7 +108,7 @@ type OutputField struct {
 // Exprs returns the slots of the output's expressions; none is nil.
 func (o *Output) Exprs() []*Expr {
 	slots := slotsOf(o.Fields, func(f *OutputField) *Expr { return &f.Expr })
-	return appendSet(slots, &o.Row, &o.Target, &o.Key, &o.Headers, &o.Timestamp, &o.Tombstone)
+	return appendSet(slots, &o.Row, &o.Target, &o.Key, &o.KeptHeaders, &o.Headers, &o.Timestamp, &o.Tombstone, &o.Partition)
 }
 
 // Outputs returns the outputs of the routes, each once.

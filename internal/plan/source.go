@@ -115,6 +115,8 @@ const (
 
 	Tombstone // BOOLEAN. Asking for it makes each tombstone a row, with only key fields and metadata
 	Watermark // TIMESTAMP: see EventTime. The engine fills it in, not the decoder
+
+	MetaHeaderBytes // BYTES: the headers as they came, packed
 )
 
 // KeyRole says whether a field that the value lacks is taken from the record's key.

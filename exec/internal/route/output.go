@@ -21,6 +21,7 @@ type Output struct {
 	exprs                                           []plan.Expr
 	fields                                          []eval.Expr
 	row, target, key, headers, timestamp, tombstone eval.Expr
+	keptHeaders, partition                          eval.Expr
 	writers                                         []writer // by worker
 }
 
@@ -43,6 +44,7 @@ func NewOutput(p *plan.Output, sink pipe.Sink, workers int) *Output {
 	o.row, o.target, o.tombstone = compile(p.Row), compile(p.Target), compile(p.Tombstone)
 	if sink.Records() {
 		o.key, o.headers, o.timestamp = compile(p.Key), compile(p.Headers), compile(p.Timestamp)
+		o.keptHeaders, o.partition = compile(p.KeptHeaders), compile(p.Partition)
 	}
 	for i := range o.writers {
 		o.writers[i].Writer = sink.NewWriter()
@@ -82,6 +84,8 @@ func (o *Output) compute(worker int, a *vec.Arena, b *vec.Batch, sel []int32, re
 	rows.Tombstone = value(o.tombstone, "the option tombstone", false)
 	rows.Target = value(o.target, "the destination", false)
 	rows.Key = value(o.key, "the key", false)
+	rows.Partition = value(o.partition, "the partition", false)
+	rows.KeptHeaders = value(o.keptHeaders, "the headers", false)
 	rows.Headers = value(o.headers, "the headers", false)
 	rows.Timestamp = value(o.timestamp, "the timestamp", false)
 	for i, e := range o.fields {

@@ -132,10 +132,7 @@ func (p *producer) settle(sent *parcel, r *kgo.Record, err error) {
 	clear(sent.headers)
 	sent.records, sent.headers, sent.data, sent.size, sent.shown = sent.records[:0], sent.headers[:0], sent.data[:0], 0, nil
 	p.parcels.Put(sent)
-	select {
-	case p.room <- struct{}{}:
-	default:
-	}
+	signal(p.room)
 }
 
 // produce writes records of the session's own, to topics that exist. It keeps their bytes until flush.

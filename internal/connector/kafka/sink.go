@@ -3,6 +3,7 @@ package kafka
 import (
 	"fmt"
 	"math/bits"
+	"regexp"
 	"slices"
 	"time"
 
@@ -19,7 +20,8 @@ const topicNameRule = "a topic's name has 1 to 249 letters, digits, '.', '_' and
 type sink struct {
 	producer *producer
 	out      *plan.Output
-	fixed    *topic // nil if the topic is computed
+	fixed    *topic           // nil if the topic is computed
+	inputs   []*regexp.Regexp // the topics of this cluster that the job reads
 }
 
 // sink returns the sink of an output. A topic that is not computed is created at once.
@@ -28,6 +30,16 @@ func (p *producer) sink(out *plan.Output) (_ pipe.Sink, err error) {
 		return nil, err
 	}
 	s := &sink{producer: p, out: out}
+	for _, input := range out.Inputs {
+		pattern := input.Name.Value
+		if input.Kind == plan.Topic {
+			pattern = regexp.QuoteMeta(pattern)
+		}
+		// A pattern that is not one is its source's to report.
+		if whole, err := regexp.Compile("^(?:" + pattern + ")$"); err == nil && p.cluster.config.Cluster(input.Brokers) == p.cluster {
+			s.inputs = append(s.inputs, whole)
+		}
+	}
 	if name := out.Place.Name.Value; out.Target == nil {
 		if !isTopicName(name) {
 			return nil, fmt.Errorf("cannot write topic %s: %s", s.shown(name), topicNameRule)
@@ -123,6 +135,9 @@ func (w *writer) topicOf(target []byte) (*topic, *vec.Fault) {
 	name := string(target)
 	if !isTopicName(name) {
 		return nil, vec.Faultf("cannot write to topic %q: %s", w.shown(name), topicNameRule)
+	}
+	if slices.ContainsFunc(w.sink.inputs, func(input *regexp.Regexp) bool { return input.MatchString(name) }) {
+		return nil, vec.Faultf("cannot write to topic %s: the job reads it, so its records would go round for ever", w.shown(name))
 	}
 	found, _ := w.sink.producer.topic(name, w.shown(name))
 	if found != nil {

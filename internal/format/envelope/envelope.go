@@ -37,8 +37,8 @@ const (
 	timeMember
 )
 
-// The last millisecond of the year 9999.
-const maxMillis = 253402300799999
+// MaxMillis is the last millisecond of the year 9999.
+const MaxMillis = 253402300799999
 
 // A Parser reads envelopes, for one goroutine.
 type Parser struct {
@@ -82,7 +82,7 @@ func (p *Parser) Parse(a *vec.Arena, line []byte) (e Envelope, value []byte, fau
 	if e.Offset, fault = p.integer(offsetMember, "offset", math.MaxInt64); fault != nil {
 		return None(), nil, fault
 	}
-	if e.Millis, fault = p.integer(timeMember, "ts", maxMillis); fault != nil {
+	if e.Millis, fault = p.integer(timeMember, "ts", MaxMillis); fault != nil {
 		return None(), nil, fault
 	}
 	if e.Headers, fault = p.parseHeaders(a); fault != nil {

@@ -34,6 +34,7 @@ func (s *script) job(syntax *ast.Job, name string, needsName bool) *plan.Job {
 	}
 	job.Root = result.node
 	b.policies(syntax)
+	b.noteInputs()
 	job.Variables = s.variables
 
 	if needsName && len(routes) > 0 && readsTopic(job.Root) {
@@ -41,6 +42,22 @@ func (s *script) job(syntax *ast.Job, name string, needsName bool) *plan.Job {
 			"a job that routes a topic's rows must be a PIPELINE, so that a restart does not replay it")
 	}
 	return job
+}
+
+// noteInputs tells each computed topic which topics the job reads. Only a row can show that it is one of them.
+func (b *binder) noteInputs() {
+	var inputs []plan.Place
+	for _, source := range b.read {
+		if source.Place.Kind != plan.File {
+			inputs = append(inputs, source.Place)
+		}
+	}
+	slices.SortFunc(inputs, func(p, q plan.Place) int { return cmp.Compare(p.At.Start, q.At.Start) })
+	for _, out := range append(b.job.Outputs(), b.job.OnError.Output, b.job.OnLate.Output) {
+		if out != nil && out.Place.Kind == plan.Topic && out.Target != nil {
+			out.Inputs = inputs
+		}
+	}
 }
 
 // sourceSpan returns the first source of a query.

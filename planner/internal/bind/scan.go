@@ -27,6 +27,7 @@ var metaFields = []metaField{
 	{name: "_file", kind: plan.MetaFile, typ: stringType},
 	{name: "_raw", kind: plan.MetaRaw, typ: stringType},
 	{name: "_key_bytes", kind: plan.MetaKeyBytes, typ: bytesType, hidden: true},
+	{name: "_header_bytes", kind: plan.MetaHeaderBytes, typ: bytesType, hidden: true},
 	{name: "_deleted", kind: plan.Tombstone, typ: boolType, hidden: true},
 	{name: "_watermark", kind: plan.Watermark, typ: timestampType, hidden: true},
 	{name: "*", kind: plan.WholeRow, typ: jsonType, hidden: true},

@@ -94,7 +94,11 @@ func (b *binder) output(def *sinkDef, rows *relation, at diag.Span) *plan.Output
 	stage.pickColumns()
 	stage.transform()
 	if def.hasRecords() {
-		out.Key, out.Headers, out.Timestamp = stage.keyBytes(), b.headers(def, sc, rows), rows.meta(plan.MetaTimestamp)
+		out.Key, out.KeptHeaders = stage.keyBytes(), rows.meta(plan.MetaHeaderBytes)
+		out.Headers, out.Timestamp = b.headers(def, sc), rows.meta(plan.MetaTimestamp)
+		if def.place.Kind == plan.Topic {
+			out.Partition = rows.meta(plan.MetaPartition)
+		}
 		if def.tombstone != nil {
 			out.Tombstone = b.condition(sc, def.tombstone)
 		}
@@ -122,11 +126,10 @@ func (b *binder) checkFormat(out *plan.Output, at diag.Span) {
 	}
 }
 
-// headers returns the record's own headers, and those that the sink adds.
-func (b *binder) headers(def *sinkDef, sc *scope, rows *relation) plan.Expr {
-	kept := rows.meta(plan.MetaHeaders)
+// headers returns the headers that the sink adds to the record's own.
+func (b *binder) headers(def *sinkDef, sc *scope) plan.Expr {
 	if def.headers == nil {
-		return kept
+		return nil
 	}
 	added := b.operand(sc, def.headers)
 	if added.expr == nil {
@@ -136,10 +139,7 @@ func (b *binder) headers(def *sinkDef, sc *scope, rows *relation) plan.Expr {
 		b.fail(added.at, "write, say, headers = {source: 'shop', 'trace-id': trace}", "headers must be an object, and this is %s", added.expr.Type())
 		return nil
 	}
-	return &plan.Object{T: jsonType, Parts: []plan.Part{
-		{Value: b.convert(operand{expr: kept}, jsonType), Spread: true},
-		{Value: b.convert(added, jsonType), Spread: true, Replaces: true},
-	}}
+	return &plan.Object{T: jsonType, Parts: []plan.Part{{Value: b.convert(added, jsonType), Spread: true, Replaces: true}}}
 }
 
 // A stage is one job's rows on their way through a sink's column list and transforms.

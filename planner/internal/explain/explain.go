@@ -151,6 +151,22 @@ func (d describer) list(exprs []plan.Expr) string {
 	return strings.Join(texts, ", ")
 }
 
+// headers shows the kept headers and the added ones as the one object that they make.
+func (d describer) headers(o *plan.Output) string {
+	kept := d.optional(o.KeptHeaders)
+	if c, ok := o.KeptHeaders.(*plan.Column); ok && c.Hidden {
+		kept = "_headers" // the input's, byte for byte
+	}
+	if o.Headers == nil {
+		return kept
+	}
+	added := d.SQL(o.Headers)
+	if kept != "_headers" {
+		return added
+	}
+	return kept + " with " + added
+}
+
 func (d describer) output(r plan.Route) Output {
 	o := r.Output
 	out := Output{
@@ -160,7 +176,7 @@ func (d describer) output(r plan.Route) Output {
 		Place:     d.place(o.Place, o.Target, "standard_output"),
 		Row:       d.optional(o.Row),
 		Key:       d.optional(o.Key),
-		Headers:   d.optional(o.Headers),
+		Headers:   d.headers(o),
 		Timestamp: d.optional(o.Timestamp),
 		Tombstone: d.optional(o.Tombstone),
 	}

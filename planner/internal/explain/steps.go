@@ -93,6 +93,8 @@ func scannedName(c plan.ScanColumn) string {
 		return "*"
 	case plan.MetaKeyBytes:
 		return "_key"
+	case plan.MetaHeaderBytes:
+		return "_headers"
 	case plan.Tombstone, plan.Watermark:
 		return ""
 	}

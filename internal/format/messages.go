@@ -1,0 +1,111 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/streamsql/streamsql/internal/format/envelope"
+	"github.com/streamsql/streamsql/internal/format/frame"
+	"github.com/streamsql/streamsql/internal/format/header"
+	"github.com/streamsql/streamsql/internal/pipe"
+	"github.com/streamsql/streamsql/internal/plan"
+	"github.com/streamsql/streamsql/internal/vec"
+)
+
+// keptOfOversize is how much of a message that is too large goes into reports.
+const keptOfOversize = 1 << 10
+
+// CheckMessageSource says why a source cannot be read from Kafka. If it can, the
+// decoders of a NewSource with no inputs take its chunks of messages.
+func CheckMessageSource(src *plan.Source) error {
+	if isCSV(src.Place) && len(src.Declared) == 0 {
+		return fmt.Errorf("cannot read %s: with no header to name its cells, the source must declare its columns", src.Name)
+	}
+	return nil
+}
+
+// loadMessages makes each message one record, whatever lines it has.
+func (d *decoder) loadMessages() {
+	limit := cmp.Or(d.source.Place.MaxRecordSize, plan.DefaultMaxRecordSize)
+	for i := range d.messages {
+		value := d.messages[i].Value
+		if len(value) > limit {
+			d.reject(value[:min(len(value), keptOfOversize)], 0,
+				vec.Faultf("the record is larger than %s; the option max_record_size raises the limit", humanize.IBytes(uint64(limit))))
+			continue
+		}
+		if d.csv != nil && value != nil {
+			value = frame.TrimLineEnd(value)
+		}
+		if fault := d.add(value, 0); fault != nil {
+			d.reject(value, 0, fault)
+		}
+		d.records[i].value = d.messages[i].Value
+	}
+}
+
+// envelopeOfMessage leaves out the topic and the headers, which would have to be copied.
+func envelopeOfMessage(m *pipe.Message) envelope.Envelope {
+	e := envelope.Envelope{Key: m.Key, Partition: int64(m.Partition), Offset: m.Offset, Millis: m.Timestamp}
+	if e.Millis > envelope.MaxMillis {
+		e.Millis = -1
+	}
+	return e
+}
+
+func (d *decoder) topicOf(row int32) []byte {
+	if len(d.messages) == 0 {
+		return d.envelopeOf(row).Topic
+	}
+	// Rows keep views of the name, so another topic gets another slice.
+	if topic := d.messages[d.loaded.Origin[row]].Topic; string(d.topicName) != topic {
+		d.topicName = []byte(topic)
+	}
+	return d.topicName
+}
+
+func appendPacked(dst []byte, headers []pipe.Header) []byte {
+	for _, h := range headers {
+		dst = header.Append(dst, h.Name, h.Value)
+	}
+	return dst
+}
+
+// headersOf returns a record's headers as a JSON object, or nil if it has none.
+func (d *decoder) headersOf(number int32) []byte {
+	switch {
+	case len(d.messages) == 0 && d.envelopes != nil:
+		return d.around[number].Headers
+	case len(d.messages) == 0 || len(d.messages[number].Headers) == 0:
+		return nil
+	}
+	d.packed = appendPacked(d.packed[:0], d.messages[number].Headers)
+	return d.arena.Keep(d.headers.AppendObject(d.arena.Tail(), d.packed))
+}
+
+// packedHeadersOf returns the headers of a row's record, or nil if it has none.
+func (d *decoder) packedHeadersOf(row int32) []byte {
+	if len(d.messages) > 0 {
+		if headers := d.messages[d.loaded.Origin[row]].Headers; len(headers) > 0 {
+			return d.arena.Keep(appendPacked(d.arena.Tail(), headers))
+		}
+	} else if object := d.envelopeOf(row).Headers; object != nil {
+		return d.arena.Keep(d.headers.AppendPacked(d.arena.Tail(), object))
+	}
+	return nil
+}
+
+func (d *decoder) messageRecord(number int32) pipe.Record {
+	m, name := &d.messages[number], d.source.Place.Name
+	r := pipe.Record{Topic: m.Topic, Partition: m.Partition, Offset: m.Offset, Seen: m.Seen, Text: d.records[number].value, Key: m.Key}
+	if d.source.Place.Kind == plan.Topic {
+		r.Topic = strings.Replace(r.Topic, name.Value, name.Shown, 1)
+	}
+	if len(m.Headers) > 0 {
+		r.Headers = d.headers.AppendObject(nil, appendPacked(nil, m.Headers))
+	}
+	return r
+}
