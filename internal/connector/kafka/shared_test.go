@@ -256,6 +256,37 @@ func TestSharedCopiesWithCrossedEndsBothFinish(t *testing.T) {
 	r.wantOutput(rigNumbers("", 0, 66)...)
 }
 
+func TestSharedRestartedCopyReadsAnAddedTopic(t *testing.T) {
+	r := newSharedRig(t)
+	r.feed("in", 0, 60)
+	a, b := r.copier(r.cluster("a"), SessionOptions{}), r.copier(r.cluster("b"), SessionOptions{})
+	r.split(a, b)
+	b.kill()
+	defer a.background()()
+	_, err := r.admin.CreateTopic(r.ctx, rigPartitions, 1, nil, "new1")
+	r.ok(err)
+	r.feed("new1", 60, 66)
+	r.ok(r.drain("b", rigStream("", "in"), rigStream("", "new1")))
+	r.wantOutput(rigNumbers("", 0, 66)...)
+}
+
+func TestSharedPassesACompactedGapAtTheEnd(t *testing.T) {
+	r := newSharedRig(t)
+	_, err := r.admin.CreateTopic(r.ctx, 1, 1, map[string]*string{"cleanup.policy": new("compact")}, "new1")
+	r.ok(err)
+	put := func(key, value string) {
+		r.ok(r.client.ProduceSync(r.ctx, &kgo.Record{Topic: "new1", Key: []byte(key), Value: []byte(value)}).FirstErr())
+	}
+	put("a", "kept")
+	put("b", "replaced")
+	c := r.copier(r.cluster("a"), SessionOptions{Streams: []*plan.Source{rigStream("", "new1")}, UntilEnd: true})
+	put("b", "late")
+	put("c", "late")
+	r.broker.Compact()
+	r.ok(c.run(c.atEnd))
+	r.wantOutput("kept")
+}
+
 func TestSharedStartsAtATime(t *testing.T) {
 	r := newSharedRig(t)
 	for value, age := range map[string]time.Duration{"old": 3 * time.Hour, "new": time.Hour} {

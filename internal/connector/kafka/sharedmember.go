@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -196,6 +197,24 @@ func (m *member) expelled(ctx context.Context, client *kgo.Client) error {
 	}
 	_, _, err = m.current()
 	return err
+}
+
+// adoptOrphans starts a rebalance if some shares are nobody's. A copy that
+// restarts after a crash is given its old shares with no rebalance, though it may
+// have died in the middle of handing some over, or may now read other topics.
+func (m *member) adoptOrphans(ctx context.Context, client *kgo.Client, wanted map[share]struct{}) error {
+	ctx, cancel := m.cluster.patiently(ctx)
+	defer cancel()
+	groups, err := kadm.NewClient(client).DescribeGroups(ctx, m.group)
+	if err = cmp.Or(err, groups[m.group].Err); err != nil {
+		return m.cluster.explain("describe group "+m.group, err)
+	}
+	group := groups[m.group]
+	group.AssignedPartitions().Each(func(topic string, partition int32) { delete(wanted, share{topic, partition}) })
+	if len(wanted) > 0 && group.State == "Stable" {
+		m.client.ForceRebalance()
+	}
+	return nil
 }
 
 // blame adds to a commit's error that this copy is out of its group, if it is. The

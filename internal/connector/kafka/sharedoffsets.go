@@ -77,7 +77,7 @@ func (s *sharedSession) startOf(at share) position {
 // It reports false if they may not read now.
 func (s *sharedSession) follow(ctx context.Context) (ready bool, err error) {
 	if s.member == nil {
-		if s.member, err = s.cluster.join(s.names, s.names.group, s.instance.id, nil, s.wake); err != nil {
+		if s.member, err = s.cluster.join(s.names, s.names.group, s.instance.id, slices.Collect(maps.Keys(byTopic(maps.Keys(s.allShares())))), s.wake); err != nil {
 			return false, err
 		}
 		for _, source := range s.sources {
@@ -88,6 +88,11 @@ func (s *sharedSession) follow(ctx context.Context) (ready bool, err error) {
 	if err != nil || !settled {
 		return false, err
 	}
+	if s.tenure.rebalance == 0 {
+		if err := s.member.adoptOrphans(ctx, s.transactor.client, s.allShares()); err != nil {
+			return false, err
+		}
+	}
 	if t.rebalance != s.tenure.rebalance {
 		s.changeTenure(t)
 	}
@@ -95,6 +100,16 @@ func (s *sharedSession) follow(ctx context.Context) (ready bool, err error) {
 		err = s.resume(ctx)
 	}
 	return err == nil, err
+}
+
+func (s *sharedSession) allShares() map[share]struct{} {
+	all := make(map[share]struct{})
+	for _, source := range s.sources {
+		for at := range source.first {
+			all[at] = struct{}{}
+		}
+	}
+	return all
 }
 
 // changeTenure drops what was lost. All its work is committed, or the rebalance would still be waiting.

@@ -87,7 +87,6 @@ func (s *sharedSource) resolveStart(ctx context.Context) (err error) {
 func (s *sharedSource) watch(m *member) {
 	var ctx context.Context
 	ctx, s.unwatch = context.WithCancel(context.Background())
-	m.client.AddConsumeTopics(s.topicNames()...)
 	s.watcher.Go(func() {
 		for sleep(ctx, s.cluster.config.timeouts.metadata) == nil {
 			if err := s.discover(ctx); err != nil {

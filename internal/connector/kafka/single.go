@@ -161,7 +161,11 @@ func (s *singleSession) refuseSharedPast(ctx context.Context) error {
 	if held, err := holdsState(s.folder); held || err != nil {
 		return err
 	}
-	if binding, _, err := s.cluster.offsetKinds(ctx, s.transactor.client, s.names); !binding {
+	binding, reported, err := s.cluster.offsetKinds(ctx, s.transactor.client, s.names)
+	if !binding {
+		if reported {
+			s.cluster.config.log.Warn("the pipeline has run before, but its changelog is empty, so it starts over", "pipeline", s.names.pipeline, "topic", s.names.changelog)
+		}
 		return err
 	}
 	return fmt.Errorf("pipeline %s has its positions in group %s, but now needs a changelog, which cannot take them over; "+
