@@ -113,35 +113,39 @@ func TestWholeFilesSurvive(t *testing.T) {
 			for topic, records := range in.records {
 				feed(topic, 0, len(records))
 			}
-			flags := onFiles(dir, "--state", t.TempDir(), "--commit-interval", "5ms")
+			stats := filepath.Join(dir, "stats.json")
+			flags := onFiles(dir, "--state", t.TempDir(), "--commit-interval", "5ms", "--stats", stats)
 
-			// A kill can come too late, so the job is run anew until enough have hit.
-			for hits, rounds := 0, 0; hits < *kills; rounds++ {
-				if rounds > 10**kills {
-					t.Fatalf("only %d kills hit in %d rounds", hits, rounds)
+			// Kills can come too early or too late. Those of a round count only if its last run began in the middle.
+			for hits, round := 0, 0; hits < *kills; round++ {
+				if round > 20+5**kills {
+					t.Fatalf("only %d kills hit in %d rounds", hits, round)
 				}
 				for _, path := range out.paths() {
 					must(t, os.Remove(path))
 				}
-				for p := streamsql(t, "the first run", j.script, append(flags, "--reset")...); ; p = streamsql(t, "a restart", j.script, flags...) {
-					for before := out.size(); out.size() <= before && !p.ended() && time.Since(p.began) < patience; {
-						time.Sleep(time.Millisecond)
-					}
-					time.Sleep(time.Duration(dice.Int64N(int64(30 * time.Millisecond))))
-					_ = p.cmd.Process.Kill() // it may have finished
-					if p.wait() != -1 {
-						p.succeeds()
-						break
-					}
-					if hits++; hits >= *kills {
-						streamsql(t, "the last run", j.script, flags...).succeeds()
-						break
-					}
+				p, killed := streamsql(t, "the first run", j.script, append(flags, "--reset")...), 0
+				// Each kill comes when the output has grown to a random share of its final size.
+				for killed < 3 && killAtSize(p, out, (float64(killed)+dice.Float64())/4*float64(in.size)) {
+					p, killed = streamsql(t, "a restart", j.script, flags...), killed+1
 				}
+				p.succeeds()
 				must(t, differ(out.all(), in.want))
+				if read := recordsRead(t, stats, j.streams[0]); 0 < read && read < in.length {
+					hits += killed
+				}
 			}
 		})
 	}
+}
+
+// killAtSize reports whether the process was still running when its output passed a size.
+func killAtSize(p *process, out *folder, size float64) bool {
+	for float64(out.size()) <= size && !p.ended() && time.Since(p.began) < patience {
+		time.Sleep(time.Millisecond)
+	}
+	_ = p.cmd.Process.Kill() // it may have finished
+	return p.wait() == -1
 }
 
 func (f *folder) size() (size int64) {

@@ -71,6 +71,7 @@ type input struct {
 	length  int                 // of each stream
 	want    rows
 	ids     []int // of want, in order
+	size    int64 // of want's files
 }
 
 func (j job) input(t *testing.T, events int) *input {
@@ -87,7 +88,8 @@ func (j job) input(t *testing.T, events int) *input {
 	}
 	in.length = len(in.records[j.streams[0]])
 	streamsql(t, "the clean run", j.script, onFiles(dir)...).succeeds()
-	in.want = outputsIn(t, dir).all()
+	out := outputsIn(t, dir)
+	in.want, in.size = out.all(), out.size()
 	for row := range in.want {
 		in.ids = append(in.ids, j.idOf([]byte(row)))
 	}

@@ -3,6 +3,7 @@
 package integration
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"hash/fnv"
@@ -40,6 +41,13 @@ func TestMain(m *testing.M) {
 		*seed = 1 + rand.Uint64N(1e9)
 	}
 	fmt.Printf("SEED=%d\n", *seed)
+	// What killed processes leave behind goes with this folder.
+	scratch, err := os.MkdirTemp("", "streamsql-integration")
+	if err = errors.Join(err, os.Setenv("TMPDIR", scratch)); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		os.Exit(1)
+	}
+	defer os.RemoveAll(scratch)
 	m.Run()
 }
 

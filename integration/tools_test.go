@@ -4,6 +4,7 @@ package integration
 
 import (
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -196,8 +197,15 @@ sasl.oauthbearer.token.endpoint.url=`+issuer.URL))
 func testLagTool(t *testing.T, b *broker) {
 	eachMode(t, b, "lag", func(t *testing.T, name, script string) {
 		b.produce(t, numbered(name+".in", 0, 30)...)
-		b.runToEnd(t, script).succeeds()
-		b.follow(t, name+".out").drain()
+		p := streamsql(t, "streamsql", script, b.flags()...)
+		await(t, "the group's offset", func() error {
+			offsets, err := b.admin.FetchOffsets(t.Context(), "streamsql."+name)
+			if offset, _ := offsets.Lookup(name+".in", 0); offset.At != 30 {
+				return errors.Join(err, fmt.Errorf("it is %d", offset.At))
+			}
+			return nil
+		}, p)
+		p.stop()
 		b.produce(t, numbered(name+".in", 30, 42)...)
 		table := tool(t, "kafka-consumer-groups", java("org.apache.kafka.tools.consumer.group.ConsumerGroupCommand",
 			"--bootstrap-server", b.plain, "--timeout", fmt.Sprint(patience.Milliseconds()), "--describe", "--group", "streamsql."+name), "")
