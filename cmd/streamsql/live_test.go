@@ -219,3 +219,15 @@ func TestPipelineOnKafka(t *testing.T) {
 	}
 	useCase{args: sql("SELECT * FROM TOPIC 'out'", "-b", address, "--until-end"), stdout: two + three}.check(t)
 }
+
+func TestStandbyIsReadyAndTakesOver(t *testing.T) {
+	const script = "CREATE SINK few WITH (topic = 'out'); CREATE PIPELINE p AS SELECT * FROM TOPIC 'in' LIMIT 9 ROUTE TO few"
+	flags := says("-b", broker(t, one), "--listen", "0", "--log-format", "json")
+	leader := start(t, script, flags...)
+	leader.await(t, "200 OK\nready\np: running\n", leader.page(t, "/readyz"))
+	standby := start(t, script, flags...)
+	standby.await(t, "200 OK\nready\np: standby\n", standby.page(t, "/readyz"))
+	leader.stop(t, syscall.SIGTERM)
+	standby.await(t, "200 OK\nready\np: running\n", standby.page(t, "/readyz"))
+	standby.stop(t, syscall.SIGTERM)
+}

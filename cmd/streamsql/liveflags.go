@@ -56,7 +56,7 @@ type kafkaFlags struct {
 
 func (f *kafkaFlags) add(cmd *cobra.Command) {
 	set := cmd.Flags()
-	set.StringVarP(&f.brokers, "brokers", "b", "", "Kafka's brokers, as `HOST:PORT,...`")
+	set.StringVarP(&f.brokers, "brokers", "b", "", "reach Kafka at `HOST:PORT`; commas separate several")
 	set.StringArrayVarP(&f.files, "kafka-config", "F", nil, "read Kafka's properties from `FILE`, Java's or librdkafka's; may be repeated")
 	set.VarP(&f.properties, "kafka-property", "X", "set a Kafka property, ahead of the files'; may be repeated")
 	set.StringVar(&f.groupPrefix, "group-prefix", defaultGroupPrefix, "begin the names of groups, transactions and changelog topics with `TEXT`")
