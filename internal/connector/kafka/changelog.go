@@ -178,9 +178,9 @@ func (l *changelog) replay(ctx context.Context, from, to int64, visit func(chang
 	if err != nil {
 		return err
 	}
-	topic.TopicID = l.id // a topic that has replaced it must not answer
+	leader := l.client.Broker(int(topic.Partitions[0].Leader))
 	for moved := time.Now(); from < to; {
-		records, next, err := l.cluster.fetchOnce(ctx, l.client, topic, 0, from, replayFetch)
+		records, next, err := l.fetch(ctx, leader, from)
 		if err != nil {
 			return l.explain(err)
 		}
@@ -204,27 +204,22 @@ func (l *changelog) replay(ctx context.Context, from, to int64, visit func(chang
 	return nil
 }
 
-// fetchOnce returns the committed records in about so many bytes of a partition, and the offset after those bytes.
-func (c *Cluster) fetchOnce(ctx context.Context, client *kgo.Client, topic kmsg.MetadataResponseTopic, partition int32, from int64, bytes int32) (records []*kgo.Record, next int64, err error) {
-	ctx, cancel := c.patiently(ctx)
+func (l *changelog) fetch(ctx context.Context, leader *kgo.Broker, from int64) (records []*kgo.Record, next int64, err error) {
+	ctx, cancel := l.cluster.patiently(ctx)
 	defer cancel()
-	i := slices.IndexFunc(topic.Partitions, func(p kmsg.MetadataResponseTopicPartition) bool { return p.Partition == partition && p.Leader >= 0 })
-	if i < 0 {
-		return nil, from, kerr.LeaderNotAvailable
-	}
 	asked := kmsg.NewFetchRequestTopicPartition()
-	asked.Partition, asked.FetchOffset, asked.PartitionMaxBytes = partition, from, bytes
+	asked.FetchOffset, asked.PartitionMaxBytes = from, replayFetch
 	request := kmsg.NewPtrFetchRequest()
-	request.IsolationLevel, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, 1, bytes, int32(retryPause.Milliseconds())
-	request.Topics = []kmsg.FetchRequestTopic{{Topic: *topic.Topic, TopicID: topic.TopicID, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
-	response, err := request.RequestWith(ctx, client.Broker(int(topic.Partitions[i].Leader)))
+	request.IsolationLevel, request.MinBytes, request.MaxBytes, request.MaxWaitMillis = 1, 1, replayFetch, int32(retryPause.Milliseconds())
+	request.Topics = []kmsg.FetchRequestTopic{{Topic: l.names.changelog, TopicID: l.id, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
+	response, err := request.RequestWith(ctx, leader)
 	if err != nil {
 		return nil, from, err
 	}
 	if len(response.Topics) == 0 || len(response.Topics[0].Partitions) == 0 {
 		return nil, from, kerr.ErrorForCode(response.ErrorCode)
 	}
-	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: *topic.Topic, Partition: partition}
+	options := kgo.ProcessFetchPartitionOpts{Offset: from, IsolationLevel: kgo.ReadCommitted(), Topic: l.names.changelog}
 	fetched, next := kgo.ProcessFetchPartition(options, &response.Topics[0].Partitions[0], kgo.DefaultDecompressor(), nil)
 	return fetched.Records, next, fetched.Err
 }

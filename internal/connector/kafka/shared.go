@@ -188,7 +188,7 @@ func (s *sharedSession) Close() error {
 	}
 	s.closed = true
 	for _, source := range s.sources {
-		source.stop()
+		_ = source.reader.Close() // it never fails
 	}
 	s.transactor.closeWith(s.member)
 	s.instance.release()

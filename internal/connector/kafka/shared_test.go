@@ -431,6 +431,21 @@ func TestSharedStopsAtLostInput(t *testing.T) {
 	}
 }
 
+func TestSharedStopsWhenRetentionOvertakesIt(t *testing.T) {
+	r := newSharedRig(t)
+	c := r.copier(r.cluster("a"), SessionOptions{})
+	r.ok(c.run(func() bool { return c.shares() == rigPartitions }))
+	r.broker.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: "in", Count: -1, Err: kerr.OffsetOutOfRange})
+	r.feed("in", 0, 60)
+	gone := kadm.Offsets{}
+	for partition := range int32(rigPartitions) {
+		gone.AddOffset("in", partition, 8, -1)
+	}
+	_, err := r.admin.DeleteRecords(r.ctx, gone)
+	r.ok(err)
+	r.refused(c.run(func() bool { return false }), false, "retention has deleted 8 offsets")
+}
+
 func TestSharedStopsWhenItsTopicIsReplaced(t *testing.T) {
 	r := newSharedRig(t)
 	r.feed("in", 0, 6)

@@ -190,7 +190,7 @@ func (s *sharedSession) commitPositions(ctx context.Context) error {
 	for at, saved := range s.committed {
 		p := position{topic: s.topicID(at.topic), next: make(map[string]int64)}
 		for _, source := range s.sources {
-			if next, reads := source.positionIn(at); reads {
+			if next, reads := source.next[at]; reads {
 				p.next[source.key] = next
 			}
 		}

@@ -238,17 +238,3 @@ func (s *sharedTopics) checkPosition(at share, id [16]byte, next int64) error {
 	}
 	return nil
 }
-
-// nextRecord passes over what is aborted or compacted away at an offset, and returns the offset after that.
-func (s *sharedTopics) nextRecord(ctx context.Context, at share, from int64) (int64, error) {
-	records, next, err := s.cluster.fetchOnce(ctx, s.client, s.known()[at.topic], at.partition, from, 1)
-	switch {
-	case ctx.Err() != nil:
-		return from, ctx.Err()
-	case len(records) > 0:
-		return records[0].Offset, nil
-	case err != nil:
-		return from, nil //nolint:nilerr // the fetcher meets the same error, and gets over it or reports it
-	}
-	return next, nil
-}
