@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/gofrs/flock"
@@ -24,10 +23,10 @@ const (
 
 // A Folder is one pipeline's saved state on disk. It is for one goroutine at a time.
 type Folder struct {
-	dir       string
-	temporary bool
-	lock      *flock.Flock
-	free      disk.Gauge
+	dir     string
+	scratch *disk.Scratch // nil unless it is temporary
+	lock    *flock.Flock
+	free    disk.Gauge
 
 	db      *badger.DB // nil once closed
 	version uint64     // of the last commit
@@ -41,11 +40,11 @@ func Open(dir string) (*Folder, error) { return openFolder(&Folder{dir: dir, fre
 
 // OpenTemp returns an empty folder that Close removes.
 func OpenTemp() (*Folder, error) {
-	dir, err := os.MkdirTemp("", "streamsql-state-")
+	scratch, err := disk.NewScratch("")
 	if err != nil {
 		return nil, fmt.Errorf("cannot make a temporary state folder: %w; pass --state, or set TMPDIR to a folder that can be written", err)
 	}
-	return openFolder(&Folder{dir: dir, free: disk.Free, temporary: true})
+	return openFolder(&Folder{dir: scratch.Dir, free: disk.Free, scratch: scratch})
 }
 
 func openFolder(f *Folder) (*Folder, error) {
@@ -185,8 +184,8 @@ func (f *Folder) Close() error {
 	if f.lock != nil {
 		err = errors.Join(err, f.lock.Close())
 	}
-	if f.temporary {
-		err = errors.Join(err, os.RemoveAll(f.dir))
+	if f.scratch != nil {
+		err = errors.Join(err, f.scratch.Remove())
 	}
 	return f.unwritable(err)
 }

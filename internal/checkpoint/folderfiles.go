@@ -129,7 +129,7 @@ func (f *Folder) create(data string) error {
 }
 
 func (f *Folder) openData(dir string) (err error) {
-	if f.db, err = badger.OpenManaged(disk.Options(dir).WithSyncWrites(!f.temporary)); err == nil {
+	if f.db, err = badger.OpenManaged(disk.Options(dir).WithSyncWrites(f.scratch == nil)); err == nil {
 		f.failed = nil
 	}
 	return err

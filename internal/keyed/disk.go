@@ -1,10 +1,8 @@
 package keyed
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -29,6 +27,7 @@ const wayOut = "raise --memory, or set TMPDIR to a folder"
 // we choose the versions: each batch has the next, and reads see the latest.
 type database struct {
 	db        *badger.DB
+	scratch   *disk.Scratch
 	dir       string
 	freeSpace disk.Gauge
 
@@ -42,15 +41,15 @@ type database struct {
 }
 
 func openDisk(tempDir string, freeSpace disk.Gauge) (*database, error) {
-	dir, err := os.MkdirTemp(cmp.Or(tempDir, os.TempDir()), "streamsql-state-")
+	scratch, err := disk.NewScratch(tempDir)
 	if err != nil {
 		return nil, fmt.Errorf("state has outgrown its memory and cannot go to disk: %w; %s that can be written", err, wayOut)
 	}
-	d := &database{dir: dir, freeSpace: freeSpace}
+	d := &database{scratch: scratch, dir: scratch.Dir, freeSpace: freeSpace}
 	if err := d.checkRoom(0); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(dir))
+		return nil, errors.Join(err, scratch.Remove())
 	}
-	o := disk.Options(dir).
+	o := disk.Options(d.dir).
 		WithMemTableSize(tableSize).
 		WithBaseTableSize(tableSize).
 		WithBaseLevelSize(10 * tableSize).
@@ -58,7 +57,7 @@ func openDisk(tempDir string, freeSpace disk.Gauge) (*database, error) {
 		WithNumLevelZeroTables(2).
 		WithValueLogFileSize(logFileSize)
 	if d.db, err = badger.OpenManaged(o); err != nil {
-		return nil, errors.Join(d.explain(err), os.RemoveAll(dir))
+		return nil, errors.Join(d.explain(err), scratch.Remove())
 	}
 	return d, nil
 }
@@ -100,5 +99,5 @@ func (d *database) newSpace() *space {
 }
 
 func (d *database) close() error {
-	return d.explain(errors.Join(d.db.Close(), os.RemoveAll(d.dir)))
+	return d.explain(errors.Join(d.db.Close(), d.scratch.Remove()))
 }
