@@ -156,6 +156,21 @@ func TestSharedSurvivesKills(t *testing.T) {
 	r.wantOutput(rigNumbers("", 0, 240)...)
 }
 
+func TestSharedTakesItsPartitionsThoughTheStepIsOver(t *testing.T) {
+	r := newSharedRig(t)
+	r.feed("in", 0, 6)
+	source := r.copier(r.cluster("a"), SessionOptions{}).sources[0].Partitions()[0]
+	over, cancel := context.WithTimeout(r.ctx, 0)
+	defer cancel()
+	r.until(func() bool {
+		err := source.Next(over, new(pipe.Chunk))
+		if !errors.Is(err, pipe.ErrIdle) {
+			r.ok(err)
+		}
+		return err == nil
+	})
+}
+
 func TestSharedCopiesComeAndGoWithNoAbort(t *testing.T) {
 	r := newSharedRig(t)
 	r.broker.ControlKey(kmsg.EndTxn.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {

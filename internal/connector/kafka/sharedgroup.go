@@ -44,9 +44,16 @@ func (c *Cluster) groupOffsets(ctx context.Context, client *kgo.Client, group st
 		request.Topics = append(request.Topics, kmsg.OffsetFetchRequestTopic{Topic: topic, Partitions: partitions})
 	}
 	action := "read the offsets of group " + group
-	response, err := request.RequestWith(ctx, client)
-	if err == nil {
-		err = kerr.ErrorForCode(response.ErrorCode)
+	ask := func() (*kmsg.OffsetFetchResponse, error) {
+		response, err := request.RequestWith(ctx, client)
+		if err != nil {
+			return nil, err
+		}
+		return response, kerr.ErrorForCode(response.ErrorCode)
+	}
+	response, err := ask()
+	for kerr.IsRetriable(err) && sleep(ctx, retryPause) == nil { // a new cluster is still making its log of offsets
+		response, err = ask()
 	}
 	offsets := make(map[share]groupOffset)
 	if errors.Is(err, kerr.GroupIDNotFound) {

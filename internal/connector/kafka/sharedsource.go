@@ -140,6 +140,8 @@ func (sharedPartition) Close() error { return nil }
 
 // Next never waits for records, as that would hold up a rebalance. The reader wakes the job when they come.
 func (p sharedPartition) Next(ctx context.Context, c *pipe.Chunk) error {
+	// The context ends with the job's step, sooner than a broker may answer. Each request has its own limit.
+	ctx = context.WithoutCancel(ctx)
 	s, session := p.source, p.source.session
 	session.mu.Lock()
 	defer session.mu.Unlock()
