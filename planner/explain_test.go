@@ -74,7 +74,7 @@ func TestExplainJSONKeepsItsNames(t *testing.T) {
 		"plan.inputs.0.op":                        "lookup",
 		"plan.inputs.0.inputs.0.conditions":       "[map[role:early sql:amount > 100]]",
 		"plan.inputs.0.inputs.0.inputs.0.name":    "orders",
-		"plan.inputs.0.inputs.0.inputs.0.fields":  "[id customer amount _key _headers _timestamp]",
+		"plan.inputs.0.inputs.0.inputs.0.fields":  "[id customer amount _key _headers _timestamp _partition]",
 		"plan.inputs.0.inputs.1.op":               "table",
 		"plan.inputs.0.inputs.1.conditions.0.sql": "tier <> 'free'",
 		"optimizer.1.rule":                        "push_filters",

@@ -110,10 +110,14 @@ func (c *Cluster) reach(ctx context.Context, client *kgo.Client) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
+	mismatch := ""
 	if isHangUp(err) {
-		if cause := c.whyHungUp(limited, client); cause != "" {
-			return &failure{text: fmt.Sprintf("cannot connect to Kafka at %s: %s", c.shown(), cause), cause: err}
-		}
+		mismatch = c.whyHungUp(limited, client)
+	} else if errors.Is(err, context.DeadlineExceeded) && c.lacksTLS(ctx) {
+		mismatch = brokerLacksTLS // it took the handshake for the start of a huge request
+	}
+	if mismatch != "" {
+		return &failure{text: fmt.Sprintf("cannot connect to Kafka at %s: %s", c.shown(), mismatch), cause: err}
 	}
 	return c.explain("connect to Kafka", err)
 }
@@ -132,7 +136,7 @@ func (c *Cluster) whyHungUp(ctx context.Context, client *kgo.Client) string {
 		return wrongCredentials
 	}
 	if security.TLS != nil {
-		if c.greet(ctx, nil) == nil {
+		if c.lacksTLS(ctx) {
 			return brokerLacksTLS
 		}
 		return ""
@@ -142,6 +146,13 @@ func (c *Cluster) whyHungUp(ctx context.Context, client *kgo.Client) string {
 		return brokerWantsTLS
 	}
 	return ""
+}
+
+// lacksTLS reports whether TLS is asked for, and a seed answers without it.
+func (c *Cluster) lacksTLS(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	return c.config.security.TLS != nil && c.greet(ctx, nil) == nil
 }
 
 // greet asks the seeds which versions they speak, which takes no credentials.

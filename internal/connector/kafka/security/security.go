@@ -44,12 +44,12 @@ func New(set *properties.Set) (*Security, error) {
 func (s *Security) CheckIgnored(p properties.Property) error {
 	family, _, _ := strings.Cut(p.Name, ".")
 	switch {
-	case family != "ssl" && family != "sasl" && family != "security", p.Word() == "", isHarmless(p.Name):
+	case family != "ssl" && family != "sasl" && family != "security", p.Word() == "":
 		return nil
 	case !s.stated:
 		return p.Errorf("has no effect without security.protocol, so the connection would be unprotected; " +
 			"set security.protocol to SSL, SASL_SSL or SASL_PLAINTEXT")
-	case family == "ssl" && s.TLS == nil, family == "sasl" && s.SASL == nil:
+	case family == "ssl" && s.TLS == nil, family == "sasl" && s.SASL == nil, isHarmless(p.Name):
 		return nil
 	}
 	return p.Errorf("is not supported, and to ignore it could weaken security; check its spelling, or remove it")
