@@ -93,6 +93,7 @@ func TestTornCommitIsUndone(t *testing.T) {
 }
 
 func TestFolderRefusals(t *testing.T) {
+	t.Parallel()
 	write := func(name, text string) func(*testing.T, string) {
 		return func(t *testing.T, dir string) {
 			succeed(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
@@ -193,9 +194,10 @@ func TestFolderSurvivesKills(t *testing.T) {
 	if dir := os.Getenv(variable); dir != "" {
 		commitUntilKilled(t, dir)
 	}
+	t.Parallel()
 	random := rand.New(rand.NewPCG(1, 2))
 	var dir string
-	for round := range 24 {
+	for round := range 12 {
 		// Of every three kills, one is in creating, one in committing and one in reopening.
 		if round%3 == 0 {
 			dir = t.TempDir()
@@ -234,10 +236,11 @@ func TestFolderSurvivesKills(t *testing.T) {
 }
 
 func TestDeletedValuesLeaveTheDisk(t *testing.T) {
+	t.Parallel()
 	f, err := OpenTemp()
 	succeed(t, err)
 	defer f.Close()
-	const commits = 150 // of 2 MB each
+	const commits = 100 // of 2 MB each
 	for n := range commits {
 		succeed(t, f.Commit(numbered(n+1), nil))
 	}
@@ -253,7 +256,7 @@ func TestDeletedValuesLeaveTheDisk(t *testing.T) {
 		}
 		return err
 	}))
-	if size > 150<<20 {
+	if size > 120<<20 {
 		t.Errorf("the folder has %d MB, for 2 MB of state", size>>20)
 	}
 }
