@@ -64,7 +64,7 @@ func newRig(t *testing.T, options ...kfake.Opt) *rig {
 		}))...)
 	r.ok(err)
 	t.Cleanup(r.broker.Close)
-	r.client = r.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(10*time.Millisecond))
+	r.client = r.newClient(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.MetadataMinAge(10*time.Millisecond), kgo.UnknownTopicRetries(-1))
 	r.admin = kadm.NewClient(r.client)
 	return r
 }
