@@ -17,6 +17,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
 )
 
 // patience only ends a test that would hang. One that passes never waits for it.
@@ -48,7 +49,7 @@ func (p *process) await(t *testing.T, part string, read func() string) string {
 		if strings.Contains(text, part) {
 			return text
 		}
-		if time.Now().After(deadline) {
+		if time.Now().After(deadline) || strings.Contains(p.stderr.String(), `"level":"ERROR"`) {
 			t.Fatalf("%q never came in\n%s\nstandard error:\n%s", part, text, &p.stderr)
 		}
 	}
@@ -168,15 +169,17 @@ func TestSecondSignalStopsAtOnce(t *testing.T) {
 	}
 }
 
-// broker starts a Kafka whose topic "in" has the values, and returns its address.
-func broker(t *testing.T, values ...string) string {
+const password = "hunter2"
+
+// broker starts a Kafka whose topic "in" has the values, and returns the flags that log in to it.
+func broker(t *testing.T, values ...string) []string {
 	t.Helper()
-	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "in", "out"))
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "in", "out"), kfake.EnableSASL(), kfake.Superuser("PLAIN", "ana", password))
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(cluster.Close)
-	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...))
+	client, err := kgo.NewClient(kgo.SeedBrokers(cluster.ListenAddrs()...), kgo.SASL(plain.Auth{User: "ana", Pass: password}.AsMechanism()))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,15 +189,15 @@ func broker(t *testing.T, values ...string) string {
 			t.Fatal(err)
 		}
 	}
-	return cluster.ListenAddrs()[0]
+	return says("-b", cluster.ListenAddrs()[0],
+		"-X", "security.protocol=SASL_PLAINTEXT", "-X", "sasl.mechanism=PLAIN", "-X", "sasl.username=ana", "-X", "sasl.password="+password)
 }
 
 func TestPipelineOnKafka(t *testing.T) {
-	const secret = "hunter2"
 	const script = `CREATE STREAM s (n INT) WITH (topic = 'in'); CREATE SINK big WITH (topic = 'out');
 		CREATE PIPELINE p AS SELECT * FROM s WHERE n > 1 ROUTE TO big`
-	address := broker(t, one, two, three)
-	p := start(t, script, "-b", address, "-X", "sasl.password="+secret, "--listen", "0", "--log-format", "json", "--log-level", "debug")
+	login := broker(t, one, two, three)
+	p := start(t, script, append(says("--listen", "0", "--log-format", "json", "--log-level", "debug"), login...)...)
 
 	p.await(t, "200 OK\nready\np: running\n", p.page(t, "/readyz"))
 	var metrics string
@@ -214,15 +217,15 @@ func TestPipelineOnKafka(t *testing.T) {
 			t.Errorf("a line of the log is not JSON: %s", line)
 		}
 	}
-	if strings.Contains(metrics+p.stderr.String(), secret) {
+	if strings.Contains(metrics+p.stderr.String(), password) {
 		t.Errorf("the secret is shown:\n%s", &p.stderr)
 	}
-	useCase{args: sql("SELECT * FROM TOPIC 'out'", "-b", address, "--until-end"), stdout: two + three}.check(t)
+	useCase{args: append(sql("SELECT * FROM TOPIC 'out'", "--until-end"), login...), stdout: two + three}.check(t)
 }
 
 func TestStandbyIsReadyAndTakesOver(t *testing.T) {
 	const script = "CREATE SINK few WITH (topic = 'out'); CREATE PIPELINE p AS SELECT * FROM TOPIC 'in' LIMIT 9 ROUTE TO few"
-	flags := says("-b", broker(t, one), "--listen", "0", "--log-format", "json")
+	flags := append(broker(t, one), "--listen", "0", "--log-format", "json")
 	leader := start(t, script, flags...)
 	leader.await(t, "200 OK\nready\np: running\n", leader.page(t, "/readyz"))
 	standby := start(t, script, flags...)
