@@ -13,7 +13,7 @@ func TestOnlyTheScratchOfADeadProcessIsSwept(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		t.Cleanup(func() { s.Remove() })
+		t.Cleanup(func() { _ = s.Remove() })
 		return s
 	}
 	living, killed := open(), open()
