@@ -8,6 +8,7 @@ import (
 	"math"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -155,9 +156,21 @@ func (c *Cluster) lacksTLS(ctx context.Context) bool {
 	return c.config.security.TLS != nil && c.greet(ctx, nil) == nil
 }
 
+// A greeting notes that a broker has said which versions it speaks. franz-go asks that
+// by itself on connecting, and a broker that wants a login hangs up if it is asked again.
+type greeting struct{ answered atomic.Bool }
+
+// OnBrokerRead is franz-go's hook.
+func (g *greeting) OnBrokerRead(_ kgo.BrokerMetadata, _ int16, _ int, _, _ time.Duration, err error) {
+	if err == nil {
+		g.answered.Store(true)
+	}
+}
+
 // greet asks the seeds which versions they speak, which takes no credentials.
 func (c *Cluster) greet(ctx context.Context, config *tls.Config) error {
-	options := []kgo.Opt{kgo.SeedBrokers(c.seeds...), kgo.ClientID(c.config.clientID), kgo.DisableClientMetrics()}
+	var g greeting
+	options := []kgo.Opt{kgo.SeedBrokers(c.seeds...), kgo.ClientID(c.config.clientID), kgo.DisableClientMetrics(), kgo.WithHooks(&g)}
 	if config != nil {
 		options = append(options, kgo.DialTLSConfig(config))
 	}
@@ -170,7 +183,7 @@ func (c *Cluster) greet(ctx context.Context, config *tls.Config) error {
 	for _, seed := range client.SeedBrokers() {
 		request := kmsg.NewPtrApiVersionsRequest()
 		request.ClientSoftwareName, request.ClientSoftwareVersion = "streamsql", "1"
-		if _, err = seed.Request(ctx, request); err == nil {
+		if _, err = seed.Request(ctx, request); err == nil || g.answered.Load() {
 			return nil
 		}
 		errs = append(errs, err)
