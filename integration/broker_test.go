@@ -60,7 +60,7 @@ num.io.threads=2
 
 // A broker is Apache Kafka in KRaft mode, on loopback. It lasts as long as its test.
 type broker struct {
-	t                 *testing.T
+	t                 testing.TB
 	dir               string // has the certificates too
 	plain, sasl, mtls string // the listeners' addresses
 	config            string
@@ -69,7 +69,7 @@ type broker struct {
 	admin             *kadm.Client
 }
 
-func startBroker(t *testing.T) *broker {
+func startBroker(t testing.TB) *broker {
 	b := &broker{t: t, dir: t.TempDir(), plain: freeAddress(t), sasl: freeAddress(t), mtls: freeAddress(t)}
 	writeCertificates(t, b.dir)
 	b.config = writeFile(t, b.dir, "server.properties", b.expand(strings.ReplaceAll(serverProperties, "${controller}", freeAddress(t))))
@@ -91,7 +91,7 @@ func (b *broker) expand(text string) string {
 // freeAddress keeps a port for the test. The port is below those that the system hands to outgoing
 // connections, one of which could take it while a broker is down. Its odd neighbour stays bound
 // as a claim, so that other tests and other runs pass it over.
-func freeAddress(t *testing.T) string {
+func freeAddress(t testing.TB) string {
 	for range 1000 {
 		port := 20000 + 2*rand.IntN(6000)
 		claim, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port+1))
@@ -117,7 +117,7 @@ func (b *broker) start() {
 	}, b.server)
 }
 
-func (b *broker) connect(t *testing.T, options ...kgo.Opt) *kgo.Client {
+func (b *broker) connect(t testing.TB, options ...kgo.Opt) *kgo.Client {
 	client, err := kgo.NewClient(append([]kgo.Opt{
 		kgo.SeedBrokers(b.plain), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
 		kgo.MetadataMinAge(100 * time.Millisecond), kgo.UnknownTopicRetries(-1), kgo.RetryTimeout(patience),
@@ -129,27 +129,35 @@ func (b *broker) connect(t *testing.T, options ...kgo.Opt) *kgo.Client {
 }
 
 // patient is a context for one request.
-func patient(t *testing.T) context.Context {
+func patient(t testing.TB) context.Context {
 	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	t.Cleanup(cancel)
 	return ctx
 }
 
 // createTopic returns once the topic can be used. Settings are "name=value".
-func (b *broker) createTopic(t *testing.T, topic string, partitions int, settings ...string) {
+func (b *broker) createTopic(t testing.TB, topic string, partitions int, settings ...string) {
 	t.Helper()
 	configs := map[string]*string{}
 	for _, setting := range settings {
 		name, value, _ := strings.Cut(setting, "=")
 		configs[name] = &value
 	}
-	_, err := b.admin.CreateTopic(patient(t), int32(partitions), 1, configs, topic)
+	created, err := b.admin.CreateTopic(patient(t), int32(partitions), 1, configs, topic)
 	must(t, err)
+	// The controller answers before the broker knows, which may still have an older topic of this name.
+	await(t, "topic "+topic, func() error {
+		known, err := b.admin.ListTopics(t.Context(), topic)
+		if known[topic].ID != created.ID {
+			return errors.Join(err, errors.New("the broker does not know it"))
+		}
+		return nil
+	})
 	b.ends(t, topic)
 }
 
 // ends returns the high watermarks, which count open and aborted transactions too.
-func (b *broker) ends(t *testing.T, topics ...string) (ends kadm.ListedOffsets) {
+func (b *broker) ends(t testing.TB, topics ...string) (ends kadm.ListedOffsets) {
 	t.Helper()
 	await(t, fmt.Sprint("the ends of ", topics), func() (err error) {
 		ends, err = b.admin.ListEndOffsets(t.Context(), topics...)
@@ -163,7 +171,7 @@ func (b *broker) ends(t *testing.T, topics ...string) (ends kadm.ListedOffsets) 
 	return ends
 }
 
-func (b *broker) produce(t *testing.T, records ...*kgo.Record) {
+func (b *broker) produce(t testing.TB, records ...*kgo.Record) {
 	t.Helper()
 	must(t, b.client.ProduceSync(patient(t), records...).FirstErr())
 }

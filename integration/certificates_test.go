@@ -17,7 +17,7 @@ import (
 
 // writeCertificates makes an authority, ca.crt. For "broker" and "client" it
 // writes a certificate NAME.crt, its key NAME.key, and both as NAME.pem.
-func writeCertificates(t *testing.T, dir string) {
+func writeCertificates(t testing.TB, dir string) {
 	var (
 		authority    *x509.Certificate
 		authorityKey *ecdsa.PrivateKey

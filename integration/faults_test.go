@@ -81,7 +81,9 @@ func testRecreatedTopic(t *testing.T, b *broker) {
 		}
 		b.holds(t, out, numbered(out, 0, 40)...)
 	})
+}
 
+func testTopicRecreatedMidRun(t *testing.T, b *broker) {
 	eachMode(t, b, "recreated_live", func(t *testing.T, name, script string) {
 		in, out := name+".in", name+".out"
 		b.produce(t, numbered(in, 0, 10)...)
@@ -109,7 +111,7 @@ func testWrongCredentials(t *testing.T, b *broker) {
 		{"no client certificate", kcatMTLS, "client certificate"},
 		{"unknown authority", "bootstrap.servers=${mtls}\nsecurity.protocol=SSL\n", "not trusted"},
 		{"no TLS", "bootstrap.servers=${sasl}\n", "security.protocol"},
-		{"no login", "bootstrap.servers=${sasl}\nsecurity.protocol=SSL\nssl.ca.location=${dir}/ca.crt\n", "SASL"},
+		{"no login", "bootstrap.servers=${sasl}\nsecurity.protocol=SSL\nssl.ca.location=${dir}/ca.crt\n", "wants a login"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			file := writeFile(t, t.TempDir(), "kcat.conf", b.expand(c.properties))

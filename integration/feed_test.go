@@ -74,7 +74,7 @@ type input struct {
 	size    int64 // of want's files
 }
 
-func (j job) input(t *testing.T, events int) *input {
+func (j job) input(t testing.TB, events int) *input {
 	in := &input{job: j, records: map[string][][]byte{}}
 	dir := t.TempDir()
 	topics := slices.DeleteFunc(workload.Shop(events), func(topic workload.Topic) bool {
@@ -105,7 +105,7 @@ type feeder func(topic string, from, to int)
 
 // toTopics creates the job's topics, and deals each stream's records round its partitions.
 // That keeps them as nearly in order of time as they were, so none is late.
-func (in *input) toTopics(t *testing.T, b *broker, partitions int) feeder {
+func (in *input) toTopics(t testing.TB, b *broker, partitions int) feeder {
 	for _, topic := range slices.Concat(in.tables, in.streams, in.sinks) {
 		b.createTopic(t, topic, partitions)
 	}
@@ -120,7 +120,7 @@ func (in *input) toTopics(t *testing.T, b *broker, partitions int) feeder {
 }
 
 // toFiles leaves each file with half a line at its end, as a writer with a buffer does, until it is whole.
-func (in *input) toFiles(t *testing.T, dir string) feeder {
+func (in *input) toFiles(t testing.TB, dir string) feeder {
 	for topic := range in.records {
 		writeFile(t, dir, topic+".jsonl", "")
 	}

@@ -62,7 +62,7 @@ type output interface {
 
 // A reader follows topics from their start, read_committed.
 type reader struct {
-	t      *testing.T
+	t      testing.TB
 	broker *broker
 	topics []string
 
@@ -72,7 +72,7 @@ type reader struct {
 	peeked  int
 }
 
-func (b *broker) follow(t *testing.T, topics ...string) *reader {
+func (b *broker) follow(t testing.TB, topics ...string) *reader {
 	r := &reader{t: t, broker: b, topics: topics}
 	// The markers that end transactions tell how far the reader has come.
 	client := b.connect(t, kgo.ConsumeTopics(topics...), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
@@ -134,12 +134,12 @@ func (r *reader) all() rows {
 
 // A folder is the files named out.* in it, plain or gzip.
 type folder struct {
-	t      *testing.T
+	t      testing.TB
 	dir    string
 	peeked map[string]int64 // each file's size at the last look
 }
 
-func outputsIn(t *testing.T, dir string) *folder {
+func outputsIn(t testing.TB, dir string) *folder {
 	return &folder{t: t, dir: dir, peeked: map[string]int64{}}
 }
 

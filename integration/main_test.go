@@ -52,14 +52,14 @@ func TestMain(m *testing.M) {
 }
 
 // dice gives each test its own numbers, so that it makes the same choices when run alone.
-func dice(t *testing.T) *rand.Rand {
+func dice(t testing.TB) *rand.Rand {
 	name := fnv.New64a()
 	name.Write([]byte(t.Name()))
 	return rand.New(rand.NewPCG(*seed, name.Sum64()))
 }
 
 // await waits until check returns nil. The processes that it is given must not end before that.
-func await(t *testing.T, what string, check func() error, running ...*process) {
+func await(t testing.TB, what string, check func() error, running ...*process) {
 	t.Helper()
 	for began := time.Now(); ; time.Sleep(min(5*time.Millisecond+time.Since(began)/50, 500*time.Millisecond)) {
 		err := check()
@@ -77,7 +77,7 @@ func await(t *testing.T, what string, check func() error, running ...*process) {
 	}
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -85,7 +85,7 @@ func must(t *testing.T, err error) {
 }
 
 // writeFile writes a file into dir and returns its path.
-func writeFile(t *testing.T, dir, name, text string) string {
+func writeFile(t testing.TB, dir, name, text string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
 	must(t, os.WriteFile(path, []byte(text), 0o600))

@@ -16,7 +16,7 @@ import (
 
 // A process is a child of a test. It is killed when the test ends, and its log is shown if the test failed.
 type process struct {
-	t              *testing.T
+	t              testing.TB
 	name           string
 	cmd            *exec.Cmd
 	stdout, stderr transcript
@@ -47,7 +47,7 @@ func (s *transcript) tail(n int) string {
 	return strings.Join(lines[max(0, len(lines)-n):], "")
 }
 
-func start(t *testing.T, name string, cmd *exec.Cmd) *process {
+func start(t testing.TB, name string, cmd *exec.Cmd) *process {
 	t.Helper()
 	p := &process{t: t, name: name, cmd: cmd, began: time.Now(), done: make(chan struct{})}
 	cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = &p.stdout, &p.stderr, noOrphan()
@@ -71,7 +71,7 @@ func start(t *testing.T, name string, cmd *exec.Cmd) *process {
 }
 
 // streamsql starts a script.
-func streamsql(t *testing.T, name, script string, flags ...string) *process {
+func streamsql(t testing.TB, name, script string, flags ...string) *process {
 	t.Helper()
 	return start(t, name, exec.Command(*binary, append([]string{"run", "-c", script}, flags...)...))
 }

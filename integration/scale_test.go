@@ -98,8 +98,11 @@ func (b *broker) shares(group string, members, each int) error {
 // metric adds up a metric over its labels.
 func (m member) metric(name string) (sum float64) {
 	m.t.Helper()
-	answer, err := http.Get("http://" + m.address + "/metrics")
-	must(m.t, err)
+	var answer *http.Response
+	await(m.t, "metrics", func() (err error) {
+		answer, err = http.Get("http://" + m.address + "/metrics")
+		return err
+	}, m.process)
 	defer answer.Body.Close()
 	text, err := io.ReadAll(answer.Body)
 	must(m.t, err)

@@ -35,6 +35,7 @@ func TestOnOneBroker(t *testing.T) {
 		{"tables", testTables},
 		{"retention", testRetention},
 		{"recreated topic", testRecreatedTopic},
+		{"topic recreated mid-run", testTopicRecreatedMidRun},
 		{"wrong credentials", testWrongCredentials},
 		{"large record", testLargeRecord},
 		{"missing topics", testMissingTopics},
@@ -73,7 +74,7 @@ func numbered(topic string, from, to int) (records []*kgo.Record) {
 	return records
 }
 
-func (b *broker) runToEnd(t *testing.T, script string, flags ...string) *process {
+func (b *broker) runToEnd(t testing.TB, script string, flags ...string) *process {
 	return streamsql(t, "streamsql", script, b.flags(append(flags, "--until-end")...)...)
 }
 
@@ -100,13 +101,14 @@ const (
 	kcatMTLS = "bootstrap.servers=${mtls}\nsecurity.protocol=SSL\nssl.ca.location=${dir}/ca.crt\n"
 )
 
-// testKcat gives kcat and the command one file. Each codec is used once.
+// testKcat gives kcat and the command one file. Each codec is used once. SCRAM is left to the
+// Java tools: librdkafka before 2.6.1, which Debian's kcat has, cannot log in to Kafka 4 with it.
 func testKcat(t *testing.T, b *broker) {
 	for _, c := range []struct{ name, codec, properties string }{
 		{"open", "none", "bootstrap.servers=${plain}\n"},
 		{"plain", "gzip", kcatSASL + "sasl.mechanisms=PLAIN\n"},
-		{"scram256", "snappy", kcatSASL + "sasl.mechanisms=SCRAM-SHA-256\n"},
-		{"scram512", "lz4", kcatSASL + "sasl.mechanism=SCRAM-SHA-512\n"},
+		{"singular", "snappy", kcatSASL + "sasl.mechanism=PLAIN\n"},
+		{"one_pem", "lz4", kcatMTLS + "ssl.certificate.location=${dir}/client.pem\nssl.key.location=${dir}/client.pem\n"},
 		{"mtls", "zstd", kcatMTLS + "ssl.certificate.location=${dir}/client.crt\nssl.key.location=${dir}/client.key\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -139,7 +141,8 @@ func testJavaTools(t *testing.T, b *broker) {
 	}
 	for _, c := range []struct{ name, address, properties string }{
 		{"plain", b.sasl, login("PLAIN", "plain.PlainLoginModule")},
-		{"scram", b.sasl, login("SCRAM-SHA-512", "scram.ScramLoginModule")},
+		{"scram256", b.sasl, login("SCRAM-SHA-256", "scram.ScramLoginModule")},
+		{"scram512", b.sasl, login("SCRAM-SHA-512", "scram.ScramLoginModule")},
 		{"mtls", b.mtls, trust + "security.protocol=SSL\nssl.keystore.type=PEM\nssl.keystore.location=${dir}/client.pem\n"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

@@ -119,13 +119,13 @@ func (tr *trial) strike(blow func()) {
 }
 
 // killOften kills the job as often as the -kills flag says, and returns the copy that runs after that.
-// One kill in three meets a copy that is still starting or recovering. It takes a portion for each kill.
+// Two kills in five meet a copy that is still starting or recovering. It takes a portion for each kill.
 func (tr *trial) killOften(flags ...string) *process {
 	tr.t.Helper()
 	p := tr.resume(flags...)
 	tr.restarts = nil
 	for n := range *kills {
-		if n%3 != 2 {
+		if n%5 != 2 && n%5 != 4 {
 			if p.ended() {
 				p = tr.resume(flags...)
 			}
