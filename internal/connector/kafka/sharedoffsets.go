@@ -202,11 +202,7 @@ func (s *sharedSession) commitPositions(ctx context.Context) error {
 		moved = s.committed
 	}
 	if len(moved) > 0 || t.isOpen() {
-		err := t.begin()
-		if err == nil {
-			err = t.commit(ctx, func(request *kmsg.TxnOffsetCommitRequest) error { return s.fillCommit(request, moved) })
-		}
-		if err != nil {
+		if err := t.commit(ctx, func(request *kmsg.TxnOffsetCommitRequest) error { return s.fillCommit(request, moved) }); err != nil {
 			return s.member.blame(ctx, t, err)
 		}
 	}

@@ -105,8 +105,13 @@ func (t *transactor) flush(ctx context.Context) error {
 	return t.producer.fail(t.cluster.explain("write to Kafka", err))
 }
 
-// commit commits the open transaction. If offsets is not nil, it fills in the group's offsets.
+// commit commits the open transaction, or else one with no records. If offsets
+// is not nil, it fills in the group's offsets.
 func (t *transactor) commit(ctx context.Context, offsets func(*kmsg.TxnOffsetCommitRequest) error) error {
+	bare := !t.isOpen()
+	if err := t.begin(); err != nil {
+		return err
+	}
 	if err := t.flush(ctx); err != nil {
 		return t.aborted(err)
 	}
@@ -117,6 +122,15 @@ func (t *transactor) commit(ctx context.Context, offsets func(*kmsg.TxnOffsetCom
 		ctx = kgo.PreTxnCommitFnContext(ctx, offsets)
 	}
 	committed, err := t.session.End(ctx, kgo.TryCommit)
+	// Brokers that are still ending the last transaction refuse the first request of
+	// the next. franz-go repeats a write, but aborts on offsets. With no records, that lost nothing.
+	for pause := 10 * time.Millisecond; bare && !committed && err == nil && pause < time.Second && sleep(ctx, pause) == nil; pause *= 2 {
+		t.began = time.Time{}
+		if err := t.begin(); err != nil {
+			return t.producer.fail(err)
+		}
+		committed, err = t.session.End(ctx, kgo.TryCommit)
+	}
 	code, answered := errors.AsType[*kerr.Error](err)
 	switch {
 	case committed && err == nil:
