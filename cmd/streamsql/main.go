@@ -40,7 +40,6 @@ type app struct {
 	stdout, stderr io.Writer
 	out, log       console.Terminal  // what stdout and stderr are
 	progress       *console.Progress // the status line, which a run may show
-	topics         map[string]bool   // the sources of a live script that are on Kafka
 	level          slog.LevelVar     // of the logs
 	flags          flags
 }

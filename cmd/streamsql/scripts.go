@@ -48,9 +48,6 @@ func (a *app) compile(cmd *cobra.Command, paths []string) (*engine.Script, error
 		return nil, problems
 	}
 	a.show(problems)
-	if script.IsLive() {
-		a.topics = topicSources(files, options)
-	}
 	return script, nil
 }
 

@@ -16,7 +16,7 @@ func (a *app) serve(r *engine.Run) (stop func(), err error) {
 		return func() {}, nil
 	}
 	log := a.logger()
-	server, err := monitor.Listen(string(a.flags.live.listen), monitor.Options{Pipelines: r.Pipelines, Topics: a.topics, Version: version(), Log: log})
+	server, err := monitor.Listen(string(a.flags.live.listen), monitor.Options{Pipelines: r.Pipelines, Version: version(), Log: log})
 	if err != nil {
 		return nil, fmt.Errorf("%w\nnothing was run: give --listen another address", err)
 	}
@@ -48,12 +48,11 @@ func (a *app) showProgress(r *engine.Run, live bool) (stop func()) {
 func (a *app) pulse(r *engine.Run) console.Pulse {
 	p := console.Pulse{Rows: summarize(r.Stats()).Read}
 	for _, job := range r.Pipelines() {
-		for source, lag := range job.Lag {
-			if a.topics[source] {
-				p.LagRecords += lag
-			} else {
-				p.LagBytes += lag
-			}
+		for _, lag := range job.LagRecords {
+			p.LagRecords += lag
+		}
+		for _, lag := range job.LagBytes {
+			p.LagBytes += lag
 		}
 		if job.Phase != engine.Running && job.Phase != engine.Stopped {
 			p.Note = job.Phase.String()

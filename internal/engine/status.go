@@ -29,7 +29,8 @@ type Status struct {
 
 	// Stats count this process's work. Rows that a restart reads again count again.
 	Stats      exec.Stats
-	Lag        map[string]int64 // by source: records of a topic, bytes of a file
+	LagRecords map[string]int64 // of each source that is on Kafka
+	LagBytes   map[string]int64 // of each that is files
 	Watermark  time.Time        // zero if it has none
 	StateBytes int64            // in memory, of all the jobs of the run
 
@@ -53,11 +54,16 @@ func (p *pipeline) report() Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	status := p.status
-	status.Lag, status.StateBytes = make(map[string]int64), p.run.store.Held()
+	status.LagRecords, status.LagBytes = make(map[string]int64), make(map[string]int64)
+	status.StateBytes = p.run.store.Held()
 	if a := p.current; a != nil {
 		status.Stats, status.Watermark = a.job.Stats().Resuming(status.Stats), a.job.Watermark()
 		for _, s := range a.sources {
-			status.Lag[s.source.Name] += s.Lag()
+			lag := status.LagBytes
+			if p.run.script.options.onKafka(s.source.Place) {
+				lag = status.LagRecords
+			}
+			lag[s.source.Name] += s.Lag()
 		}
 	}
 	return status

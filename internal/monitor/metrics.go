@@ -99,12 +99,11 @@ func (c *collector) collectPipeline(s scrape, p engine.Status) {
 		s.counter(c.rows, source.Rows, name)
 		s.counter(c.bytes, source.Bytes, name)
 	}
-	for name, lag := range p.Lag {
-		desc := c.lagBytes
-		if c.options.Topics[name] {
-			desc = c.lagRecords
-		}
-		s.gauge(desc, float64(lag), name)
+	for name, lag := range p.LagRecords {
+		s.gauge(c.lagRecords, float64(lag), name)
+	}
+	for name, lag := range p.LagBytes {
+		s.gauge(c.lagBytes, float64(lag), name)
 	}
 	for name, sink := range p.Stats.Sinks {
 		s.counter(c.written, sink.Rows, name)

@@ -18,7 +18,6 @@ func serve(t *testing.T, pipelines ...engine.Status) *Server {
 	t.Helper()
 	s, err := Listen("127.0.0.1:0", Options{
 		Pipelines: func() []engine.Status { return pipelines },
-		Topics:    map[string]bool{"events": true},
 		Version:   "v1",
 		Log:       slog.New(slog.DiscardHandler),
 	})
@@ -75,7 +74,8 @@ func TestMetrics(t *testing.T) {
 			Sinks:      map[string]exec.SinkStats{"caf\xe9.csv": {Rows: 7}},
 			BadRecords: 3, LateRows: 4,
 		},
-		Lag: map[string]int64{"events": 5, "users": 60}, Watermark: time.UnixMilli(100_250), StateBytes: 4096,
+		LagRecords: map[string]int64{"events": 5}, LagBytes: map[string]int64{"users": 60},
+		Watermark: time.UnixMilli(100_250), StateBytes: 4096,
 		Commits: 20, Restarts: 2, CommitTime: 1500 * time.Millisecond, LastCommit: time.Unix(200, 0),
 	}), "/metrics")
 

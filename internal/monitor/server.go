@@ -43,7 +43,6 @@ func Address(text string) (address string, ok bool) {
 // Options say what a server shows.
 type Options struct {
 	Pipelines func() []engine.Status // is called for each request, from any goroutine
-	Topics    map[string]bool        // the sources whose lag is in records, not bytes
 	Version   string
 	Log       *slog.Logger
 }
