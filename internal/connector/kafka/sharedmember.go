@@ -183,7 +183,7 @@ func (m *member) release() {
 // expelled asks the group now whether this copy is out, and if so says why.
 func (m *member) expelled(ctx context.Context, client *kgo.Client) error {
 	t, _, err := m.current()
-	if err != nil {
+	if err != nil || t.member == "" { // with no member id, it would be taken for its own twin
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, farewell)

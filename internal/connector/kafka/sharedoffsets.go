@@ -212,8 +212,8 @@ func (s *sharedSession) commitPositions(ctx context.Context) error {
 }
 
 func (s *sharedSession) fillCommit(request *kmsg.TxnOffsetCommitRequest, offsets map[share]groupOffset) error {
-	if len(offsets) == 0 {
-		return errors.New("a copy that has no partitions has written output")
+	if len(offsets) == 0 { // a copy that has no partitions still writes its tables' bad records
+		return nil
 	}
 	request.MemberID, request.Generation, request.InstanceID = s.tenure.member, s.tenure.generation, &s.instance.id
 	for topic, partitions := range byTopic(maps.Keys(offsets)) {
