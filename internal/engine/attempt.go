@@ -66,7 +66,8 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	if err := a.openSession(ctx); err != nil {
 		return err
 	}
-	a.reset = false
+	// A folder is emptied only once, and is taken for a first run's until its first commit.
+	a.reset = a.reset && a.task.mode == folder
 	keys, next := positionKeys(a.task.reads), a.task.readings()
 	a.appended = &sinks{opener: a.openAppending}
 	_, analyzes := a.task.what.(*plan.Explain)
@@ -135,7 +136,7 @@ func (a *attempt) openSession(ctx context.Context) (err error) {
 	switch mode := a.task.mode; {
 	case mode == folder:
 		a.ledger = checkpoint.NewLedger(a.folder)
-		return nil
+		return a.checkFirstRun(ctx)
 	case mode == shared:
 		for _, r := range a.task.reads {
 			if !r.table {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -69,6 +70,18 @@ func (p *pipeline) claimFolder() error {
 		return nil
 	}
 	return os.WriteFile(path, []byte(now+"\n"), 0o600)
+}
+
+// checkFirstRun refuses to start an empty folder for a pipeline that has kept its progress on Kafka.
+func (a *attempt) checkFirstRun(ctx context.Context) error {
+	home, usesKafka := a.run.script.options.home(a.task)
+	if !usesKafka || a.reset {
+		return nil
+	}
+	if streams, err := a.ledger.Get("streams"); streams != nil || err != nil {
+		return err
+	}
+	return a.cluster(home).CheckFirstRun(ctx, a.task.job.Name)
 }
 
 // positionKeys names the ledger of each reading by its place, so that an edit
