@@ -26,7 +26,7 @@ type attempt struct {
 	job      *exec.Job
 
 	running bool // it has begun to deal out its streams
-	healthy bool // it has committed rows, or has run for long
+	healthy bool // it has committed rows, has run for long, or has found its leader
 
 	reported, warned time.Time
 	warnings         []string // those that have been logged
@@ -129,6 +129,7 @@ func (a *attempt) openSession(ctx context.Context) (err error) {
 		Standby: func(waiting bool) {
 			if a.enter(Starting); waiting {
 				a.enter(Standby)
+				a.healthy = true
 			}
 		},
 	}
