@@ -163,10 +163,11 @@ func (r *Run) runTasks(ctx context.Context) error {
 	for _, t := range r.script.tasks {
 		succeeded[t] = make(chan struct{})
 	}
+	waits := r.script.waits(r.options.UntilEnd)
 	for _, t := range r.script.tasks {
 		group.Go(func() error {
 			err := bug.Guard(func() error {
-				for _, earlier := range t.after {
+				for _, earlier := range waits[t] {
 					select {
 					case <-succeeded[earlier]:
 					case <-ctx.Done():

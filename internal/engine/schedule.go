@@ -169,6 +169,10 @@ func cycleError(read, written plan.Place) diag.Diagnostic {
 
 // waitsFor reports whether t starts only after other has ended.
 func (t *task) waitsFor(other *task) bool {
+	return t.reaches(other, func(u *task) []*task { return u.after })
+}
+
+func (t *task) reaches(other *task, after func(*task) []*task) bool {
 	seen := make(map[*task]bool)
 	var search func(*task) bool
 	search = func(u *task) bool {
@@ -176,9 +180,33 @@ func (t *task) waitsFor(other *task) bool {
 			return false
 		}
 		seen[u] = true
-		return u == other || slices.ContainsFunc(u.after, search)
+		return u == other || slices.ContainsFunc(after(u), search)
 	}
-	return slices.ContainsFunc(t.after, search)
+	return slices.ContainsFunc(after(t), search)
+}
+
+// waits returns what each task of a run waits for. When all stop at their inputs'
+// ends, a topic's reader waits for its writer, as a file's does: or it would stop
+// short of the new rows. Jobs that feed each other cannot all wait.
+func (s *Script) waits(untilEnd bool) map[*task][]*task {
+	waits := make(map[*task][]*task)
+	for _, t := range s.tasks {
+		waits[t] = slices.Clone(t.after)
+	}
+	if !untilEnd {
+		return waits
+	}
+	for _, writer := range s.tasks {
+		for _, w := range writer.writes {
+			feeds := func(r reading) bool { return s.options.onKafka(r.source.Place) && r.extent.meets(w.extent) != never }
+			for _, t := range s.tasks {
+				if t != writer && slices.ContainsFunc(t.reads, feeds) && !writer.reaches(t, func(u *task) []*task { return waits[u] }) {
+					waits[t] = append(waits[t], writer)
+				}
+			}
+		}
+	}
+	return waits
 }
 
 // feeding returns how likely it is that a task which t waits for writes r.
