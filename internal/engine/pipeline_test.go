@@ -1,0 +1,197 @@
+package engine_test
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/streamsql/streamsql/internal/connector/kafka"
+	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/engine"
+	"github.com/streamsql/streamsql/internal/plan"
+)
+
+// A site is a broker and a folder, on which scripts run one after another. Topic in starts with one row.
+type site struct {
+	t       *testing.T
+	ctx     context.Context // it only ends a test that would hang
+	cluster *kfake.Cluster
+	dir     string
+}
+
+// flags are what differs between a site's runs.
+type flags struct {
+	state, reset, endless bool
+	properties            []string
+	retryFor              time.Duration
+}
+
+func newSite(t *testing.T) *site {
+	t.Helper()
+	t.Parallel()
+	cluster, err := kfake.NewCluster(kfake.NumBrokers(1), kfake.SeedTopics(1, "in", "table"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(cluster.Close)
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	t.Cleanup(cancel)
+	s := &site{t: t, ctx: ctx, cluster: cluster, dir: t.TempDir()}
+	s.produce("in", strings.TrimSpace(row))
+	return s
+}
+
+func (s *site) produce(topic, value string) {
+	s.t.Helper()
+	client, err := kgo.NewClient(kgo.SeedBrokers(s.cluster.ListenAddrs()...))
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	defer client.Close()
+	if err := client.ProduceSync(s.ctx, &kgo.Record{Topic: topic, Value: []byte(value)}).FirstErr(); err != nil {
+		s.t.Fatal(err)
+	}
+}
+
+func (s *site) prepare(script string, f flags) (*engine.Run, *bytes.Buffer) {
+	s.t.Helper()
+	config, err := kafka.Configure(kafka.Settings{Brokers: s.cluster.ListenAddrs()[0], Properties: f.properties})
+	if err != nil {
+		s.t.Fatal(err)
+	}
+	options := engine.Options{Kafka: config}
+	if f.state {
+		options.StateDir = filepath.Join(s.dir, "state")
+	}
+	compiled, problems := engine.Compile([]*diag.File{{Name: filepath.Join(s.dir, "q.sql"), Text: script}}, options)
+	if compiled == nil {
+		s.t.Fatal(problems)
+	}
+	out := new(bytes.Buffer)
+	return compiled.NewRun(engine.RunOptions{Stdout: out, Format: plan.JSON, Workers: 2, UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor}), out
+}
+
+// prints runs a script, which must succeed.
+func (s *site) prints(script string, f flags, want string) {
+	s.t.Helper()
+	r, out := s.prepare(script, f)
+	if err := r.Execute(s.ctx); err != nil || s.ctx.Err() != nil || out.String() != want {
+		s.t.Fatalf("%s printed %q, want %q: %v", script, out, want, err)
+	}
+}
+
+// start runs a script of one pipeline until the test ends. The function that it returns waits for a status.
+func (s *site) start(script string, f flags) (await func(func(engine.Status) bool)) {
+	s.t.Helper()
+	f.endless = true
+	r, _ := s.prepare(script, f)
+	ctx, stop := context.WithCancel(s.ctx)
+	ended := make(chan struct{})
+	var err error
+	go func() {
+		defer close(ended)
+		err = r.Execute(ctx)
+	}()
+	s.t.Cleanup(func() { stop(); <-ended })
+	return func(reached func(engine.Status) bool) {
+		s.t.Helper()
+		for !reached(r.Pipelines()[0]) {
+			select {
+			case <-ended:
+				s.t.Fatalf("it ended at %+v: %v", r.Pipelines()[0], err)
+			case <-time.After(5 * time.Millisecond):
+			}
+		}
+	}
+}
+
+func TestOffsetsWaitForTheLastTransactionToEnd(t *testing.T) {
+	s := newSite(t)
+	const script = "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in'"
+	s.prints(script, flags{}, row)
+	s.produce("in", `{"n":2}`)
+	s.cluster.ControlKey(kmsg.TxnOffsetCommit.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		response := request.ResponseKind().(*kmsg.TxnOffsetCommitResponse)
+		response.Topics = []kmsg.TxnOffsetCommitResponseTopic{{
+			Topic: "in", Partitions: []kmsg.TxnOffsetCommitResponseTopicPartition{{ErrorCode: kerr.ConcurrentTransactions.Code}},
+		}}
+		return response, nil, true
+	})
+	s.prints(script, flags{}, "{\"n\":2}\n")
+	s.prints(script, flags{}, "")
+}
+
+func TestCopyWithNoPartitionsCommitsBadRecordsOfItsTable(t *testing.T) {
+	s := newSite(t)
+	s.produce("table", "garbage")
+	s.prints(`CREATE STREAM s (n INT) WITH (topic_pattern = 'none'); CREATE TABLE t (n INT PRIMARY KEY, v INT) WITH (topic = 'table');
+		CREATE PIPELINE p AS SELECT t.v FROM s LOOKUP ENRICH t ON t.n = s.n ROUTE TO TOPIC 'out' ON ERROR ROUTE TO TOPIC 'bad'`,
+		flags{retryFor: time.Nanosecond}, "")
+	s.prints("SELECT record FROM TOPIC 'bad'", flags{}, "{\"record\":\"garbage\"}\n")
+}
+
+func TestStateFolderDoesNotReplaceProgressOnKafka(t *testing.T) {
+	for where, limit := range map[string]string{"group streamsql.p": "", "topic streamsql.p.changelog": "LIMIT 9"} {
+		t.Run(where, func(t *testing.T) {
+			s := newSite(t)
+			script := "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in' " + limit + " ROUTE TO 'out.jsonl'"
+			holds := func(want string) {
+				t.Helper()
+				if got, err := os.ReadFile(filepath.Join(s.dir, "out.jsonl")); string(got) != want {
+					t.Fatalf("the file has %q, want %q: %v", got, want, err)
+				}
+			}
+			s.prints(script, flags{}, "")
+			s.produce("in", strings.TrimSpace(row))
+			r, _ := s.prepare(script, flags{state: true})
+			if err := r.Execute(s.ctx); err == nil || !strings.Contains(err.Error(), "has its positions in "+where+",") {
+				t.Fatalf("got %v", err)
+			}
+			holds(row)
+			s.prints(script, flags{state: true, reset: true}, "")
+			s.prints(script, flags{state: true}, "")
+			holds(row + row)
+		})
+	}
+}
+
+func TestStandbyHasRetryForAnewAtEachOutage(t *testing.T) {
+	s := newSite(t)
+	const script = "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in' LIMIT 9 ROUTE TO TOPIC 'out'"
+	s.start(script, flags{properties: []string{"group.instance.id=a"}})(func(s engine.Status) bool { return s.Phase == engine.Running })
+	// Any pause between two attempts is longer than this --retry-for.
+	await := s.start(script, flags{properties: []string{"group.instance.id=b", "heartbeat.interval.ms=50"}, retryFor: 90 * time.Millisecond})
+	for outages := range int64(3) {
+		await(func(s engine.Status) bool { return s.Phase == engine.Standby && s.Restarts == outages })
+		if outages < 2 {
+			s.cluster.ControlKey(kmsg.Heartbeat.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+				response := request.ResponseKind().(*kmsg.HeartbeatResponse)
+				response.ErrorCode = kerr.UnknownMemberID.Code
+				return response, nil, *request.(*kmsg.HeartbeatRequest).InstanceID == "b"
+			})
+		}
+	}
+}
+
+func TestUntilEndRunsTheWriterOfATopicFirst(t *testing.T) {
+	for name, script := range map[string]string{
+		"chain":    "CREATE PIPELINE b AS SELECT n FROM TOPIC 'mid' ROUTE TO TOPIC 'out'; CREATE PIPELINE a AS SELECT n FROM TOPIC 'in' ROUTE TO TOPIC 'mid'",
+		"computed": "CREATE STREAM s WITH (topic_pattern = 'mid.*'); CREATE SINK k WITH (topic = 'mid' || n); CREATE PIPELINE b AS SELECT n FROM s ROUTE TO TOPIC 'out'; CREATE PIPELINE a AS SELECT n FROM TOPIC 'in' ROUTE TO k",
+		"loop":     "CREATE PIPELINE a AS SELECT n FROM TOPIC 'in' ROUTE TO TOPIC 'out'; CREATE PIPELINE b AS SELECT n FROM TOPIC 'out' WHERE n > 1 ROUTE TO TOPIC 'in'",
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			s.prints(script, flags{}, "")
+			s.prints("SELECT n FROM TOPIC 'out'", flags{}, row)
+		})
+	}
+}
