@@ -113,7 +113,8 @@ func (b *builder) node(n plan.Node, needed []*plan.Column) flow.Operator {
 	below := with(needed, plan.Reads(n))
 	switch n := n.(type) {
 	case *plan.OneRow:
-		m.Operator = relay.OneRow()
+		op := &relay.OneRow{}
+		m.Operator, b.keepers = op, append(b.keepers, keeper{op, identity{Name: "a SELECT without FROM", Hash: plan.Identify(n).Node}})
 	case *plan.Scan:
 		m.Operator = b.scan(n, nil, needed, m)
 	case *plan.Filter:

@@ -195,3 +195,14 @@ func TestUntilEndRunsTheWriterOfATopicFirst(t *testing.T) {
 		})
 	}
 }
+
+func TestSelectWithoutFromGivesItsRowOnce(t *testing.T) {
+	for name, f := range map[string]flags{"on Kafka": {}, "in a folder": {state: true}} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			const script = "CREATE PIPELINE p AS SELECT 1 AS n UNION ALL SELECT n FROM TOPIC 'in'"
+			s.prints(script, f, row+row)
+			s.prints(script, f, "")
+		})
+	}
+}

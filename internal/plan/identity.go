@@ -179,7 +179,7 @@ func Keeps(root Node) bool {
 	keeps := false
 	Walk(root, func(n Node) {
 		switch n.(type) {
-		case *Join, *Sort, *Limit:
+		case *Join, *Sort, *Limit, *OneRow:
 			keeps = true
 		}
 	})

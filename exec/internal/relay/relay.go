@@ -3,22 +3,39 @@ package relay
 
 import (
 	"github.com/streamsql/streamsql/exec/internal/flow"
+	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/eval"
 	"github.com/streamsql/streamsql/internal/plan"
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
-type oneRow struct{}
+// OneRow is the operator of a plan.OneRow. A pipeline gives its row once, not once for each start.
+type OneRow struct {
+	given int64 // 0 or 1
+	saved checkpoint.Number
+}
 
-// OneRow returns the operator of a plan.OneRow.
-func OneRow() flow.Operator { return oneRow{} }
-
-func (oneRow) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
-	if t.Ticket > 0 {
+// Run gives the row with the first task.
+func (o *OneRow) Run(t *flow.Task, emit flow.Emit) (flow.Watermark, error) {
+	if t.Ticket > 0 || o.given > 0 {
 		return flow.End, nil
 	}
+	o.given = 1
 	return flow.End, emit(t.Arena.Batch(len(t.Columns), 1))
 }
+
+// Keep restores whether the row has been given.
+func (o *OneRow) Keep(l *checkpoint.Ledger) (err error) {
+	o.saved, err = l.Number("given", 0)
+	o.given = o.saved.Value()
+	return err
+}
+
+// Unsaved is too small to count.
+func (*OneRow) Unsaved() int { return 0 }
+
+// Save puts in the ledger whether the row has been given.
+func (o *OneRow) Save() { o.saved.Set(o.given) }
 
 type filter struct {
 	input flow.Operator
