@@ -91,7 +91,20 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	if err := a.noteStreams(keys); err != nil {
 		return err
 	}
-	return job.Load(ctx)
+	if err := job.Load(ctx); err != nil {
+		return err
+	}
+	return a.fixStarts(ctx)
+}
+
+// fixStarts commits at once if a stream starts at a place that moves with time.
+// After a failure before the first commit, the next start would skip what came between.
+func (a *attempt) fixStarts(ctx context.Context) error {
+	moves := func(r reading) bool { return !r.table && (r.source.Place.Start.Latest || r.source.Place.Start.Ago != 0) }
+	if a.ledger == nil || !slices.ContainsFunc(a.task.reads, moves) {
+		return nil
+	}
+	return a.commit(ctx)
 }
 
 func (a *attempt) cluster(p plan.Place) *kafka.Cluster {

@@ -33,6 +33,7 @@ type flags struct {
 	state, reset, endless bool
 	properties            []string
 	retryFor              time.Duration
+	commitInterval        time.Duration
 }
 
 func newSite(t *testing.T) *site {
@@ -77,7 +78,9 @@ func (s *site) prepare(script string, f flags) (*engine.Run, *bytes.Buffer) {
 		s.t.Fatal(problems)
 	}
 	out := new(bytes.Buffer)
-	return compiled.NewRun(engine.RunOptions{Stdout: out, Format: plan.JSON, Workers: 2, UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor}), out
+	return compiled.NewRun(engine.RunOptions{
+		Stdout: out, Format: plan.JSON, Workers: 2, UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor, CommitInterval: f.commitInterval,
+	}), out
 }
 
 // prints runs a script, which must succeed.
@@ -107,7 +110,9 @@ func (s *site) start(script string, f flags) (await func(func(engine.Status) boo
 		for !reached(r.Pipelines()[0]) {
 			select {
 			case <-ended:
-				s.t.Fatalf("it ended at %+v: %v", r.Pipelines()[0], err)
+				if status := r.Pipelines()[0]; !reached(status) {
+					s.t.Fatalf("it ended at %+v: %v", status, err)
+				}
 			case <-time.After(5 * time.Millisecond):
 			}
 		}
@@ -203,6 +208,23 @@ func TestSelectWithoutFromGivesItsRowOnce(t *testing.T) {
 			const script = "CREATE PIPELINE p AS SELECT 1 AS n UNION ALL SELECT n FROM TOPIC 'in'"
 			s.prints(script, f, row+row)
 			s.prints(script, f, "")
+		})
+	}
+}
+
+func TestLatestIsFixedBeforeTheFirstRecord(t *testing.T) {
+	for name, f := range map[string]flags{"on Kafka": {}, "in a folder": {state: true}} {
+		t.Run(name, func(t *testing.T) {
+			s := newSite(t)
+			const script = "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in' WITH (start = 'latest') LIMIT 9"
+			first := f
+			first.commitInterval = time.Hour
+			await := s.start(script, first)
+			await(func(s engine.Status) bool { return s.Phase == engine.Running })
+			s.produce("in", "garbage")
+			s.produce("in", strings.TrimSpace(row))
+			await(func(s engine.Status) bool { return s.Phase == engine.Stopped })
+			s.prints(script+" ON ERROR SKIP", f, row)
 		})
 	}
 }
