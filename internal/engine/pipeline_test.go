@@ -228,3 +228,21 @@ func TestLatestIsFixedBeforeTheFirstRecord(t *testing.T) {
 		})
 	}
 }
+
+func TestReadingDoesNotTakeThePositionOfAnother(t *testing.T) {
+	const streams = "CREATE STREAM a WITH (topic = 'in'); CREATE STREAM b WITH (topic = 'in'); CREATE PIPELINE p AS "
+	const one, two = streams + "SELECT n FROM a", streams + "SELECT n FROM b UNION ALL SELECT n FROM a"
+	s := newSite(t)
+	refused := func(script, want string) {
+		t.Helper()
+		r, _ := s.prepare(script, flags{state: true})
+		if err := r.Execute(s.ctx); err == nil || !strings.Contains(err.Error(), want) {
+			t.Fatalf("got %v, want %q", err, want)
+		}
+	}
+	s.prints(one, flags{state: true}, row)
+	refused(two, "from 1 to 2")
+	s.prints(two, flags{state: true, reset: true}, row+row)
+	refused(one, "from 2 to 1")
+	s.prints(two, flags{state: true}, "")
+}

@@ -101,6 +101,17 @@ func positionKeys(reads []reading) []string {
 	return keys
 }
 
+// readingsLike counts the position keys that differ from one only in their number.
+func readingsLike(key string, keys []string) (count int) {
+	_, place, _ := strings.Cut(key, " ")
+	for _, other := range keys {
+		if _, otherPlace, _ := strings.Cut(other, " "); otherPlace == place {
+			count++
+		}
+	}
+	return count
+}
+
 // noteStreams warns if an edit has changed the streams that a pipeline reads. A
 // place that is spelled anew has no position, and its rows may come a second time.
 func (a *attempt) noteStreams(keys []string) error {
@@ -111,6 +122,11 @@ func (a *attempt) noteStreams(keys []string) error {
 	}
 	known := len(saved)
 	for i, r := range a.task.reads {
+		// The readings of one place are told apart only by their order.
+		if before, now := readingsLike(keys[i], saved[:known]), readingsLike(keys[i], keys); !r.table && before > 0 && before != now {
+			return fmt.Errorf("pipeline %s cannot resume: the readings of %s have gone from %d to %d, and it cannot tell whose position is whose\n"+
+				"undo the edit, give the pipeline a new name, or pass --reset to start it over", a.task.job.Name, label(r.source.Place), before, now)
+		}
 		if r.table || slices.Contains(saved, keys[i]) {
 			continue
 		}
