@@ -45,8 +45,12 @@ func (f *files) openLive(t *task, source *plan.Source, o pipe.Reading) (live pip
 // openOnce opens a place whose bytes cannot be read again.
 func (f *files) openOnce(t *task, source *plan.Source, o pipe.Reading) (pipe.Live, error) {
 	if p := source.Place; o.Ledger != nil && !o.Table {
+		without := "run without --state"
+		if t.mode != folder {
+			without = "leave out CREATE PIPELINE"
+		}
 		return nil, placeError(p.At, errors.New("cannot keep a position in "+label(p)+
-			": standard input and pipes cannot be read again; save the input to a file, or run without --state"))
+			": standard input and pipes cannot be read again; save the input to a file, or "+without))
 	}
 	records, err := f.openSource(t, source)
 	if err != nil {

@@ -3,6 +3,7 @@ package engine_test
 import (
 	"bytes"
 	"context"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -34,6 +35,7 @@ type flags struct {
 	properties            []string
 	retryFor              time.Duration
 	commitInterval        time.Duration
+	log                   *slog.Logger
 }
 
 func newSite(t *testing.T) *site {
@@ -65,7 +67,7 @@ func (s *site) produce(topic, value string) {
 
 func (s *site) prepare(script string, f flags) (*engine.Run, *bytes.Buffer) {
 	s.t.Helper()
-	config, err := kafka.Configure(kafka.Settings{Brokers: s.cluster.ListenAddrs()[0], Properties: f.properties})
+	config, err := kafka.Configure(kafka.Settings{Brokers: s.cluster.ListenAddrs()[0], Properties: f.properties, Log: f.log})
 	if err != nil {
 		s.t.Fatal(err)
 	}
@@ -79,7 +81,8 @@ func (s *site) prepare(script string, f flags) (*engine.Run, *bytes.Buffer) {
 	}
 	out := new(bytes.Buffer)
 	return compiled.NewRun(engine.RunOptions{
-		Stdout: out, Format: plan.JSON, Workers: 2, UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor, CommitInterval: f.commitInterval,
+		Stdin: strings.NewReader(row), Stdout: out, Format: plan.JSON, Workers: 2,
+		UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor, CommitInterval: f.commitInterval,
 	}), out
 }
 
@@ -245,4 +248,26 @@ func TestReadingDoesNotTakeThePositionOfAnother(t *testing.T) {
 	s.prints(two, flags{state: true, reset: true}, row+row)
 	refused(one, "from 2 to 1")
 	s.prints(two, flags{state: true}, "")
+}
+
+func TestPatternThatMatchesNothingWarnsOnce(t *testing.T) {
+	s := newSite(t)
+	for pattern, warnings := range map[string]int{"i": 1, "tab.*": 0} {
+		var log bytes.Buffer
+		s.prints("CREATE STREAM s WITH (topic_pattern = '"+pattern+"'); CREATE PIPELINE p AS SELECT n FROM s", flags{log: slog.New(slog.NewTextHandler(&log, nil))}, "")
+		if strings.Count(log.String(), "no topic matches") != warnings {
+			t.Errorf("%s logged\n%s", pattern, &log)
+		}
+	}
+}
+
+func TestStandardInputToATopicNamesTheWayOut(t *testing.T) {
+	s := newSite(t)
+	const job = "SELECT n FROM '-' ROUTE TO TOPIC 'out'"
+	r, _ := s.prepare("CREATE PIPELINE p AS "+job, flags{})
+	if err := r.Execute(s.ctx); err == nil || !strings.Contains(err.Error(), "leave out CREATE PIPELINE") {
+		t.Fatalf("got %v", err)
+	}
+	s.prints(job, flags{}, "")
+	s.prints("SELECT n FROM TOPIC 'out'", flags{}, row)
 }

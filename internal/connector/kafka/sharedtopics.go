@@ -102,6 +102,9 @@ func (s *sharedTopics) discover(ctx context.Context) error {
 			err = s.missing(ctx)
 		}
 		if err == nil {
+			if before == nil && len(found) == 0 {
+				s.cluster.config.log.Warn("no topic matches a pattern yet; it must match the whole name", "pattern", s.stream.Place.Name.Shown)
+			}
 			s.learn(found)
 		}
 		if err == nil || try >= doubts || sleep(ctx, retryPause) != nil {
