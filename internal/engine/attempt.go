@@ -25,6 +25,7 @@ type attempt struct {
 	sources  []liveSource
 	job      *exec.Job
 
+	drained bool // it has begun to load a table from standard input or a pipe
 	running bool // it has begun to deal out its streams
 	healthy bool // it has committed rows, has run for long, or has found its leader
 
@@ -91,6 +92,9 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	if err := a.noteStreams(keys); err != nil {
 		return err
 	}
+	a.drained = slices.ContainsFunc(a.task.reads, func(r reading) bool {
+		return r.table && !isTopic(r.source.Place) && file.IsStream(r.source.Place)
+	})
 	if err := job.Load(ctx); err != nil {
 		return err
 	}
@@ -100,7 +104,9 @@ func (a *attempt) start(ctx context.Context) (err error) {
 // fixStarts commits at once if a stream starts at a place that moves with time.
 // After a failure before the first commit, the next start would skip what came between.
 func (a *attempt) fixStarts(ctx context.Context) error {
-	moves := func(r reading) bool { return !r.table && (r.source.Place.Start.Latest || r.source.Place.Start.Ago != 0) }
+	moves := func(r reading) bool {
+		return !r.table && (r.source.Place.Start.Latest || r.source.Place.Start.Ago != 0)
+	}
 	if a.ledger == nil || !slices.ContainsFunc(a.task.reads, moves) {
 		return nil
 	}

@@ -122,11 +122,7 @@ func (s *site) start(script string, f flags) (await func(func(engine.Status) boo
 	}
 }
 
-func TestOffsetsWaitForTheLastTransactionToEnd(t *testing.T) {
-	s := newSite(t)
-	const script = "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in'"
-	s.prints(script, flags{}, row)
-	s.produce("in", `{"n":2}`)
+func (s *site) refuseOffsetsOnce() {
 	s.cluster.ControlKey(kmsg.TxnOffsetCommit.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
 		response := request.ResponseKind().(*kmsg.TxnOffsetCommitResponse)
 		response.Topics = []kmsg.TxnOffsetCommitResponseTopic{{
@@ -134,6 +130,14 @@ func TestOffsetsWaitForTheLastTransactionToEnd(t *testing.T) {
 		}}
 		return response, nil, true
 	})
+}
+
+func TestOffsetsWaitForTheLastTransactionToEnd(t *testing.T) {
+	s := newSite(t)
+	const script = "CREATE PIPELINE p AS SELECT n FROM TOPIC 'in'"
+	s.prints(script, flags{}, row)
+	s.produce("in", `{"n":2}`)
+	s.refuseOffsetsOnce()
 	s.prints(script, flags{}, "{\"n\":2}\n")
 	s.prints(script, flags{}, "")
 }
@@ -270,4 +274,19 @@ func TestStandardInputToATopicNamesTheWayOut(t *testing.T) {
 	}
 	s.prints(job, flags{}, "")
 	s.prints("SELECT n FROM TOPIC 'out'", flags{}, row)
+}
+
+func TestTableFromStandardInputIsNotLoadedTwice(t *testing.T) {
+	s := newSite(t)
+	const script = `CREATE TABLE t (n INT PRIMARY KEY) WITH (path = '-');
+		CREATE PIPELINE p AS SELECT t.n FROM TOPIC 'in' s LOOKUP ENRICH t ON t.n = s.n ROUTE TO TOPIC 'out'`
+	s.prints(script, flags{}, "")
+	s.produce("in", strings.TrimSpace(row))
+	s.refuseOffsetsOnce()
+	r, _ := s.prepare(script, flags{})
+	if err := r.Execute(s.ctx); err == nil || !strings.Contains(err.Error(), "a table came from standard input") {
+		t.Fatalf("got %v", err)
+	}
+	s.prints(script, flags{}, "")
+	s.prints("SELECT n FROM TOPIC 'out'", flags{}, row+row)
 }
