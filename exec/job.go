@@ -6,6 +6,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -70,20 +71,25 @@ func Start(job *plan.Job, env Env) (*Job, error) {
 // Step runs the job until each input has ended or has nothing to give for now.
 // Tables are read first. When it returns, the sinks have every row so far.
 func (j *Job) Step(ctx context.Context) (ended bool, err error) {
-	if err := j.Load(ctx); err != nil {
+	if err := j.Load(ctx, time.Hour, func() error { return nil }); err != nil {
 		return false, err
 	}
+	j.stream.reader.Wake()
 	return j.stream.run(ctx, ctx, j.tasks)
 }
 
-// Load reads the job's tables to their current ends.
-func (j *Job) Load(ctx context.Context) error {
+// Load reads the job's tables to their current ends. It calls pause after each
+// slice of time, at a moment that is fit for a commit.
+func (j *Job) Load(ctx context.Context, slice time.Duration, pause func() error) (err error) {
 	for _, table := range j.tables {
-		if _, err := table.run(ctx, ctx, j.tasks); err != nil {
-			return err
+		table.reader.Wake()
+		for busy := true; busy && err == nil; {
+			if _, busy, err = table.runFor(ctx, slice, j.tasks); err == nil {
+				err = pause()
+			}
 		}
 	}
-	return ctx.Err()
+	return cmp.Or(err, ctx.Err())
 }
 
 // Progress is why Advance returned.
@@ -102,12 +108,11 @@ const (
 func (j *Job) Advance(ctx context.Context, slice time.Duration) (Progress, error) {
 	progress := Idle
 	for _, l := range j.lines() {
-		dealing, stop := context.WithTimeout(ctx, slice)
-		ended, err := l.run(ctx, dealing, j.tasks)
-		if dealing.Err() != nil {
+		l.reader.Wake()
+		ended, busy, err := l.runFor(ctx, slice, j.tasks)
+		if busy {
 			progress = Busy
 		}
-		stop()
 		if err != nil || ended && l == j.stream {
 			return Ended, err
 		}

@@ -28,7 +28,6 @@ type line struct {
 // When dealing is done, the tasks under way are finished; when ctx is, they are abandoned.
 func (l *line) run(ctx, dealing context.Context, tasks []*flow.Task) (ended bool, err error) {
 	if over, _ := l.outlet.Result(); !over {
-		l.reader.Wake()
 		dealing, stop := context.WithCancel(dealing)
 		var workers sync.WaitGroup
 		for _, t := range tasks {
@@ -46,6 +45,14 @@ func (l *line) run(ctx, dealing context.Context, tasks []*flow.Task) (ended bool
 		return true, nil
 	}
 	return false, ctx.Err()
+}
+
+// runFor is run with so much time for dealing. It also reports whether that time was up.
+func (l *line) runFor(ctx context.Context, slice time.Duration, tasks []*flow.Task) (ended, busy bool, err error) {
+	dealing, stop := context.WithTimeout(ctx, slice)
+	defer stop()
+	ended, err = l.run(ctx, dealing, tasks)
+	return ended, !ended && dealing.Err() != nil, err
 }
 
 // work runs tasks until there are none. If the line is over it calls stop, since

@@ -95,10 +95,24 @@ func (a *attempt) start(ctx context.Context) (err error) {
 	a.drained = slices.ContainsFunc(a.task.reads, func(r reading) bool {
 		return r.table && !isTopic(r.source.Place) && file.IsStream(r.source.Place)
 	})
-	if err := job.Load(ctx); err != nil {
+	if err := a.load(ctx); err != nil {
 		return err
 	}
 	return a.fixStarts(ctx)
+}
+
+// load reads the tables. Their dead letters are committed as they come, or the
+// transaction that the first one opens would time out before a large table is read.
+func (a *attempt) load(ctx context.Context) error {
+	var committed int64
+	return a.job.Load(ctx, slice, func() error {
+		bad := a.job.Stats().BadRecords
+		if bad == committed || a.session == nil || a.task.job.OnError.Action != plan.Divert {
+			return nil
+		}
+		committed = bad
+		return a.commit(ctx)
+	})
 }
 
 // fixStarts commits at once if a stream starts at a place that moves with time.

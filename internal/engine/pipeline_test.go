@@ -2,7 +2,9 @@ package engine_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
+	"io"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -27,6 +29,7 @@ type site struct {
 	ctx     context.Context // it only ends a test that would hang
 	cluster *kfake.Cluster
 	dir     string
+	stdin   io.Reader // nil has one row
 }
 
 // flags are what differs between a site's runs.
@@ -81,7 +84,7 @@ func (s *site) prepare(script string, f flags) (*engine.Run, *bytes.Buffer) {
 	}
 	out := new(bytes.Buffer)
 	return compiled.NewRun(engine.RunOptions{
-		Stdin: strings.NewReader(row), Stdout: out, Format: plan.JSON, Workers: 2,
+		Stdin: cmp.Or[io.Reader](s.stdin, strings.NewReader(row)), Stdout: out, Format: plan.JSON, Workers: 2,
 		UntilEnd: !f.endless, Reset: f.reset, RetryFor: f.retryFor, CommitInterval: f.commitInterval,
 	}), out
 }
@@ -289,4 +292,24 @@ func TestTableFromStandardInputIsNotLoadedTwice(t *testing.T) {
 	}
 	s.prints(script, flags{}, "")
 	s.prints("SELECT n FROM TOPIC 'out'", flags{}, row+row)
+}
+
+func TestADeadLetterIsCutToFitItsTopic(t *testing.T) {
+	s := newSite(t)
+	s.produce("in", `{"x":"`+strings.Repeat(`\"`, 375_000)+`"}`)
+	s.prints(`CREATE PIPELINE p AS SELECT x, x AS y FROM TOPIC 'in' ROUTE TO TOPIC 'out' ON ERROR ROUTE TO TOPIC 'bad'`, flags{}, "")
+	s.prints(`SELECT position, truncated, length(record) > 100000 AS long FROM TOPIC 'bad'`, flags{},
+		`{"position":{"partition":0,"offset":1},"truncated":true,"long":true}`+"\n")
+}
+
+func TestATablesDeadLettersAreCommittedWhileItLoads(t *testing.T) {
+	s := newSite(t)
+	table, w := io.Pipe()
+	s.stdin = table
+	await := s.start(`CREATE PIPELINE p AS SELECT e.id, u.name FROM TOPIC 'in' e LOOKUP ENRICH '-' u ON u.id = e.id
+		ROUTE TO TOPIC 'out' ON ERROR ROUTE TO TOPIC 'bad'`, flags{})
+	t.Cleanup(func() { w.Close() })
+	go func() { _, _ = io.WriteString(w, "garbage\n") }()
+	await(func(status engine.Status) bool { return status.Commits > 0 && status.Phase == engine.Starting })
+	s.prints(`SELECT record FROM TOPIC 'bad'`, flags{}, `{"record":"garbage"}`+"\n")
 }

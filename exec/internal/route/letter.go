@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"math"
 	"unicode/utf8"
 
 	"github.com/streamsql/streamsql/exec/internal/flow"
@@ -12,19 +13,26 @@ import (
 	"github.com/streamsql/streamsql/internal/vec"
 )
 
-// divert adds the letter that tells of a reject to the policy's sink. A letter
-// that cannot be written stops the job, since its record would be lost.
+// divert adds the letter that tells of a reject to the policy's sink. One that the
+// sink refuses is cut short until it fits, since a record that was too large for
+// one topic is often too large for the next; its position still leads to the whole.
+// A letter that cannot be written at all stops the job.
 func (p *Policy) divert(t *flow.Task, r flow.Reject) error {
 	a := t.Arena
 	defer a.Release(a.Mark())
 	b := a.Batch(len(t.Columns), 1)
-	b.Cols[p.Letter.ID] = a.Vector(types.Text, 1)
-	b.Cols[p.Letter.ID].Text[0] = a.Keep(appendLetter(a.Tail(), t, r))
-
-	var refusal *vec.Fault
-	p.Letters.compute(t.Worker, a, b, b.Sel, func(_ int32, f *vec.Fault) { refusal = f })
-	if refusal != nil {
-		return fmt.Errorf("%s\n  and it cannot be written to %s: %s", describe(t, r).summary(), p.Output.Name, refusal)
+	letter := a.Vector(types.Text, 1)
+	b.Cols[p.Letter.ID] = letter
+	for most := math.MaxInt; ; most = min(most, len(letter.Text[0])) / 2 {
+		letter.Text[0] = a.Keep(appendLetter(a.Tail(), t, r, most))
+		var refusal *vec.Fault
+		p.Letters.compute(t.Worker, a, b, b.Sel, func(_ int32, f *vec.Fault) { refusal = f })
+		if refusal == nil {
+			break
+		}
+		if most < shortestCut {
+			return fmt.Errorf("%s\n  and it cannot be written to %s: %s", describe(t, r).summary(), p.Output.Name, refusal)
+		}
 	}
 	if p.Letters.add(t.Worker, a, nil) > maxPending {
 		return p.Letters.flush(t.Worker)
@@ -32,7 +40,11 @@ func (p *Policy) divert(t *flow.Task, r flow.Reject) error {
 	return nil
 }
 
-func appendLetter(out []byte, t *flow.Task, r flow.Reject) []byte {
+// shortestCut is the length below which a refusal is not about a letter's size.
+const shortestCut = 256
+
+// appendLetter keeps at most so many bytes of the record. A row is kept whole: it has no position.
+func appendLetter(out []byte, t *flow.Task, r flow.Reject, most int) []byte {
 	out = rawjson.AppendString(append(out, `{"error":`...), []byte(cause(r.Fault)))
 	if r.Record == flow.NoRecord {
 		out = append(out, `,"source":null,"position":null,"row":`...)
@@ -45,7 +57,14 @@ func appendLetter(out []byte, t *flow.Task, r flow.Reject) []byte {
 	} else {
 		out = fmt.Appendf(out, `,"position":{"line":%d}`, record.Line)
 	}
-	out = appendBytes(out, "record", record.Text)
+	text := record.Text
+	if len(text) > most {
+		for most > 0 && !utf8.RuneStart(text[most]) {
+			most--
+		}
+		text, out = text[:most], append(out, `,"truncated":true`...)
+	}
+	out = appendBytes(out, "record", text)
 	if record.Key != nil {
 		out = appendBytes(out, "key", record.Key)
 	}

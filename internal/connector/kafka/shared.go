@@ -165,6 +165,9 @@ func (s *sharedSession) Commit(ctx context.Context, _ []checkpoint.Change) error
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	t := s.transactor
+	if s.member == nil && t.isOpen() { // it is loading its tables, and has only their bad records
+		return t.commit(ctx, nil)
+	}
 	if s.member == nil {
 		return t.producer.err()
 	}
