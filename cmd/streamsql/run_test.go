@@ -180,3 +180,11 @@ func TestDescribePrintsWhatReadsTheData(t *testing.T) {
 		})
 	}
 }
+
+func TestAMisspeltKeyGetsTheNearestName(t *testing.T) {
+	checkAll(t, []useCase{{
+		name: "in a lookup", files: tree{"e.jsonl": one, "u.csv": "id,name\n1,Ana\n"}, status: 1,
+		args:   sql("SELECT u.name FROM 'e.jsonl' e LOOKUP ENRICH 'u.csv' u ON u.idd = e.n"),
+		stderr: says("u.csv:2", `did you mean "id"`),
+	}})
+}

@@ -287,14 +287,14 @@ func (r *Run) runJob(ctx context.Context, t *task, sinks *sinks) (err error) {
 	r.mu.Unlock()
 
 	// No file is ever idle, so one step is the whole job.
-	if _, err := job.Step(ctx); err != nil {
+	_, err = job.Step(ctx)
+	if _, byRecord := errors.AsType[*exec.RecordError](err); err == nil || byRecord {
+		r.noteResult(t, job) // a field that no record had may be why one was bad
+	}
+	if err != nil {
 		return err
 	}
-	if err := sinks.finish(); err != nil {
-		return err
-	}
-	r.noteResult(t, job)
-	return nil
+	return sinks.finish()
 }
 
 // noteResult keeps what a job has to say when it is over.

@@ -24,7 +24,7 @@ type reader struct {
 	cluster *Cluster
 	client  *kgo.Client
 	how     pipe.Reading
-	topics  *sharedTopics
+	topics  *topicSet
 
 	stop    context.CancelFunc
 	running sync.WaitGroup
@@ -73,7 +73,7 @@ func (c *Cluster) Read(ctx context.Context, source *plan.Source, how pipe.Readin
 		stale: make(chan struct{}, 1), changed: make(chan struct{}),
 		byShare: make(map[share]*partition), fetchers: make(map[int32]*fetcher),
 	}
-	if r.topics, err = c.newSharedTopics(client, source); err == nil {
+	if r.topics, err = c.newTopicSet(client, source); err == nil {
 		err = r.resume(ctx)
 	}
 	if err != nil {

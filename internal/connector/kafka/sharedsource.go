@@ -18,7 +18,7 @@ const stalled = 2 * time.Second
 // A sharedSource reads this copy's share of a stream. To the job it is one
 // partition, since a shared job uses no event time. The session's lock guards it.
 type sharedSource struct {
-	*sharedTopics
+	*topicSet
 	pipe.Source // for its decoders
 
 	session *sharedSession
@@ -50,7 +50,7 @@ func (s *sharedSession) openSource(ctx context.Context, stream *plan.Source, unt
 	if err != nil {
 		return nil, err
 	}
-	if source.sharedTopics, err = s.cluster.newSharedTopics(client, stream); err == nil {
+	if source.topicSet, err = s.cluster.newTopicSet(client, stream); err == nil {
 		err = source.survey(ctx)
 	}
 	if err != nil {
@@ -58,7 +58,7 @@ func (s *sharedSession) openSource(ctx context.Context, stream *plan.Source, unt
 		return nil, err
 	}
 	source.reader = &reader{
-		cluster: s.cluster, client: client, topics: source.sharedTopics, how: pipe.Reading{UntilEnd: untilEnd, Wake: s.wake},
+		cluster: s.cluster, client: client, topics: source.topicSet, how: pipe.Reading{UntilEnd: untilEnd, Wake: s.wake},
 		stale: make(chan struct{}, 1), changed: make(chan struct{}), byShare: make(map[share]*partition), fetchers: make(map[int32]*fetcher),
 	}
 	source.life, source.reader.stop = context.WithCancel(context.Background())

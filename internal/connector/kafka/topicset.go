@@ -22,8 +22,8 @@ import (
 // What ListOffsets takes for a time.
 const listFirst, listEnd = -2, -1
 
-// A sharedTopics is the topics of a stream, as last seen.
-type sharedTopics struct {
+// A topicSet is the topics of a stream, as last seen.
+type topicSet struct {
 	cluster *Cluster
 	client  *kgo.Client
 	stream  *plan.Source
@@ -37,8 +37,8 @@ type sharedTopics struct {
 	topics map[string]kmsg.MetadataResponseTopic // never changed
 }
 
-func (c *Cluster) newSharedTopics(client *kgo.Client, stream *plan.Source) (s *sharedTopics, err error) {
-	s = &sharedTopics{cluster: c, client: client, stream: stream}
+func (c *Cluster) newTopicSet(client *kgo.Client, stream *plan.Source) (s *topicSet, err error) {
+	s = &topicSet{cluster: c, client: client, stream: stream}
 	if stream.Place.Kind == plan.TopicPattern {
 		if s.pattern, err = regexp.Compile("^(?:" + stream.Place.Name.Value + ")$"); err != nil {
 			return nil, fmt.Errorf("%q is not a regular expression", stream.Place.Name.Shown)
@@ -47,26 +47,26 @@ func (c *Cluster) newSharedTopics(client *kgo.Client, stream *plan.Source) (s *s
 	return s, nil
 }
 
-func (s *sharedTopics) shown(topic string) string { return shownTopic(s.stream.Place, topic) }
+func (s *topicSet) shown(topic string) string { return shownTopic(s.stream.Place, topic) }
 
-func (s *sharedTopics) explain(err error) error {
+func (s *topicSet) explain(err error) error {
 	return s.cluster.explain("read topic "+diag.Printable(s.stream.Place.Name.Shown), err)
 }
 
-func (s *sharedTopics) known() map[string]kmsg.MetadataResponseTopic {
+func (s *topicSet) known() map[string]kmsg.MetadataResponseTopic {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return s.topics
 }
 
-func (s *sharedTopics) reads(topic string) bool { return s.known()[topic].Topic != nil }
+func (s *topicSet) reads(topic string) bool { return s.known()[topic].Topic != nil }
 
-func (s *sharedTopics) topicID(topic string) [16]byte { return s.known()[topic].TopicID }
+func (s *topicSet) topicID(topic string) [16]byte { return s.known()[topic].TopicID }
 
-func (s *sharedTopics) topicNames() []string { return slices.Sorted(maps.Keys(s.known())) }
+func (s *topicSet) topicNames() []string { return slices.Sorted(maps.Keys(s.known())) }
 
 // look returns the stream's topics that exist now.
-func (s *sharedTopics) look(ctx context.Context) (map[string]kmsg.MetadataResponseTopic, error) {
+func (s *topicSet) look(ctx context.Context) (map[string]kmsg.MetadataResponseTopic, error) {
 	var asked []string
 	if s.pattern == nil {
 		asked = append(asked, s.stream.Place.Name.Value)
@@ -85,7 +85,7 @@ func (s *sharedTopics) look(ctx context.Context) (map[string]kmsg.MetadataRespon
 }
 
 // discover finds new topics and partitions, and fails if a topic has gone.
-func (s *sharedTopics) discover(ctx context.Context) error {
+func (s *topicSet) discover(ctx context.Context) error {
 	ctx, cancel := s.cluster.patiently(ctx)
 	defer cancel()
 	// Brokers learn of a new topic one by one, so the first that lacks it is not believed.
@@ -114,7 +114,7 @@ func (s *sharedTopics) discover(ctx context.Context) error {
 }
 
 // learn keeps what is newer than it knows: two may be looking at once.
-func (s *sharedTopics) learn(found map[string]kmsg.MetadataResponseTopic) {
+func (s *topicSet) learn(found map[string]kmsg.MetadataResponseTopic) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for name, t := range s.topics {
@@ -125,7 +125,7 @@ func (s *sharedTopics) learn(found map[string]kmsg.MetadataResponseTopic) {
 	s.topics = found
 }
 
-func (s *sharedTopics) compare(before, now map[string]kmsg.MetadataResponseTopic) error {
+func (s *topicSet) compare(before, now map[string]kmsg.MetadataResponseTopic) error {
 	for name, t := range before {
 		switch found, exists := now[name]; {
 		case !exists && s.pattern != nil:
@@ -139,11 +139,11 @@ func (s *sharedTopics) compare(before, now map[string]kmsg.MetadataResponseTopic
 	return nil
 }
 
-func (s *sharedTopics) recreated(topic string) error {
+func (s *topicSet) recreated(topic string) error {
 	return fmt.Errorf("topic %s was deleted and created again, so the pipeline's offsets in it mean nothing; pass --reset to start over", s.shown(topic))
 }
 
-func (s *sharedTopics) missing(ctx context.Context) error {
+func (s *topicSet) missing(ctx context.Context) error {
 	name, hint := s.stream.Place.Name, "create it, or check -b"
 	all, _ := metadata(ctx, s.client) // only for the hint
 	var known []string
@@ -158,7 +158,7 @@ func (s *sharedTopics) missing(ctx context.Context) error {
 }
 
 // offsetsAt returns each partition's first offset at or after a time, or -1 if it has none.
-func (s *sharedTopics) offsetsAt(ctx context.Context, topics map[string]kmsg.MetadataResponseTopic, millis int64) (map[share]int64, error) {
+func (s *topicSet) offsetsAt(ctx context.Context, topics map[string]kmsg.MetadataResponseTopic, millis int64) (map[share]int64, error) {
 	ctx, cancel := s.cluster.patiently(ctx)
 	defer cancel()
 	request := kmsg.NewPtrListOffsetsRequest()
@@ -187,7 +187,7 @@ func (s *sharedTopics) offsetsAt(ctx context.Context, topics map[string]kmsg.Met
 }
 
 // survey discovers, and then finds where each partition starts and ends.
-func (s *sharedTopics) survey(ctx context.Context) error {
+func (s *topicSet) survey(ctx context.Context) error {
 	if err := s.discover(ctx); err != nil {
 		return err
 	}
@@ -204,7 +204,7 @@ func (s *sharedTopics) survey(ctx context.Context) error {
 }
 
 // startOffsets returns where the option start points, or nil if that is at the first records.
-func (s *sharedTopics) startOffsets(ctx context.Context) (map[share]int64, error) {
+func (s *topicSet) startOffsets(ctx context.Context) (map[share]int64, error) {
 	start := s.stream.Place.Start
 	switch {
 	case start.Latest:
@@ -225,7 +225,7 @@ func (s *sharedTopics) startOffsets(ctx context.Context) (map[share]int64, error
 
 // checkPosition fails unless a partition can be read from an offset, which was
 // saved for a topic of that id. It goes by the last survey.
-func (s *sharedTopics) checkPosition(at share, id [16]byte, next int64) error {
+func (s *topicSet) checkPosition(at share, id [16]byte, next int64) error {
 	first, surveyed := s.first[at]
 	switch place := fmt.Sprintf("topic %s, partition %d", s.shown(at.topic), at.partition); {
 	case !surveyed:
