@@ -29,10 +29,10 @@ race:
 integration: build $(DUCKDB) $(KAFKA)
 	go run ./bench -duckdb $(DUCKDB) -events 200000 -runs 1
 	go run ./bench -table 4000000
-	go test -tags integration -count 1 -timeout 30m ./integration -kills 5 -seed $(SEED)
+	go test -C integration -tags integration -count 1 -timeout 30m -kills 5 -seed $(SEED)
 
 soak: build $(KAFKA)
-	go test -tags integration -count 1 -timeout 90m -v ./integration -kills 30 -seed $(SEED)
+	go test -C integration -tags integration -count 1 -timeout 90m -v -kills 30 -seed $(SEED)
 
 bench: build $(DUCKDB)
 	go run ./bench -duckdb $(DUCKDB)
