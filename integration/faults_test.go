@@ -58,7 +58,7 @@ func (b *broker) recreate(t *testing.T, topic string) {
 
 // testRecreatedTopic makes the new topic longer than the old, so that the saved offset looks good.
 func testRecreatedTopic(t *testing.T, b *broker) {
-	// Kafka forgets a group's offsets with their topic, so a shared job reads the new one whole.
+	// Kafka forgets a group's offsets with their topic, so a shared job must find out another way.
 	eachMode(t, b, "recreated", func(t *testing.T, name, script string) {
 		in, out := name+".in", name+".out"
 		b.produce(t, numbered(in, 0, 10)...)
@@ -74,11 +74,9 @@ func testRecreatedTopic(t *testing.T, b *broker) {
 				}
 				return err
 			})
-			b.runToEnd(t, script).succeeds()
-		} else {
-			b.runToEnd(t, script).failsWith(in, "created", "--reset")
-			b.runToEnd(t, script, "--reset").succeeds()
 		}
+		b.runToEnd(t, script).failsWith(in, "created", "--reset")
+		b.runToEnd(t, script, "--reset").succeeds()
 		b.holds(t, out, numbered(out, 0, 40)...)
 	})
 }

@@ -240,14 +240,19 @@ func (l *changelog) changeOf(r *kgo.Record) (checkpoint.Change, error) {
 	return checkpoint.Change{Key: string(r.Key), Value: r.Value}, nil
 }
 
-// commit adds changes to the open transaction, or to a new one, and commits it.
-// It returns the offset after them. There must be at least one.
-func (l *changelog) commit(ctx context.Context, t *transactor, changes []checkpoint.Change) (next int64, err error) {
+func (l *changelog) records(changes []checkpoint.Change) []kgo.Record {
 	headers := []kgo.RecordHeader{{Key: formatHeader, Value: []byte(strconv.Itoa(changelogFormat))}}
 	records := make([]kgo.Record, len(changes))
 	for i, c := range changes {
 		records[i] = kgo.Record{Topic: l.names.changelog, Key: []byte(c.Key), Value: c.Value, Headers: headers}
 	}
+	return records
+}
+
+// commit adds changes to the open transaction, or to a new one, and commits it.
+// It returns the offset after them. There must be at least one.
+func (l *changelog) commit(ctx context.Context, t *transactor, changes []checkpoint.Change) (next int64, err error) {
+	records := l.records(changes)
 	last := &records[len(records)-1]
 	if err := t.producer.produce(records[:len(records)-1]...); err != nil {
 		return 0, t.aborted(err)

@@ -27,6 +27,7 @@ type sharedSession struct {
 	transactor *transactor
 	wake       func()
 	sources    []*sharedSource
+	roster     *roster // nil if it may not have one
 
 	mu     sync.Mutex
 	member *member // nil until the first chunk is asked for
@@ -77,6 +78,10 @@ func (s *sharedSession) open(ctx context.Context, o SessionOptions) (err error) 
 		}
 	}
 	if err := s.transactor.fence(ctx); err != nil {
+		return err
+	}
+	// A reset empties it before the offsets go, so that a crash in between is harmless.
+	if s.roster, err = s.openRoster(ctx, o.Reset); err != nil {
 		return err
 	}
 	if o.Reset {

@@ -424,6 +424,17 @@ func TestSharedStopsAtLostInput(t *testing.T) {
 		"created again":    set(1, position{topic: [16]byte{1}, next: map[string]int64{"": 1}}.encode().metadata),
 		"damaged metadata": set(1, `{"streamsql":1,"topic":"z"}`),
 		"newer release":    set(1, `{"streamsql":2}`),
+		"has lost its offsets for topic in": func(r *rig) {
+			_, err := r.admin.DeleteGroup(r.ctx, "streamsql.p")
+			r.ok(err)
+		},
+		"topic in was deleted and created again": func(r *rig) {
+			_, err := r.admin.DeleteTopic(r.ctx, "in")
+			r.ok(err)
+			_, _ = r.admin.DeleteGroup(r.ctx, "streamsql.p") // its offsets go with the topic, and it may have gone too
+			_, err = r.admin.CreateTopic(r.ctx, rigPartitions, 1, nil, "in")
+			r.ok(err)
+		},
 		`did you mean "In"`: func(r *rig) {
 			_, err := r.admin.DeleteTopic(r.ctx, "in")
 			r.ok(err)
@@ -482,6 +493,24 @@ func TestSharedResumesFromOffsetsThatAToolHasSet(t *testing.T) {
 	r.ok(r.admin.CommitAllOffsets(r.ctx, "streamsql.p", kadm.Offsets{"in": {0: {Topic: "in", At: 1, LeaderEpoch: -1}}}))
 	r.ok(r.drain("a"))
 	r.wantOutput(append(rigNumbers("", 0, 12), "6")...)
+}
+
+func TestSharedGoesOnFromLostOffsetsAfterAReset(t *testing.T) {
+	r := newSharedRig(t)
+	r.feed("in", 0, 6)
+	r.ok(r.drain("a"))
+	_, err := r.admin.DeleteGroup(r.ctx, "streamsql.p")
+	r.ok(err)
+	r.ok(r.copier(r.cluster("a"), SessionOptions{Reset: true}).Close())
+	r.ok(r.drain("a"))
+	r.wantOutput(slices.Repeat(rigNumbers("", 0, 6), 2)...)
+}
+
+func TestSharedRunsWithoutARosterThatItCannotUse(t *testing.T) {
+	r := newRig(t, kfake.SeedTopics(rigPartitions, "in", "streamsql.p"+rosterSuffix))
+	r.feed("in", 0, 6)
+	r.ok(r.drain("a"))
+	r.wantOutput(rigNumbers("", 0, 6)...)
 }
 
 func TestSharedReset(t *testing.T) {

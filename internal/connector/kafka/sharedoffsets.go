@@ -30,6 +30,9 @@ func (s *sharedSession) fixStarts(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := s.refuseForgotten(offsets); err != nil {
+		return err
+	}
 	begun := slices.Collect(maps.Keys(offsets))
 	clear(offsets)
 	for _, source := range s.sources {
@@ -160,7 +163,10 @@ func (s *sharedSession) resume(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.commitPositions(ctx)
+	if err := s.commitPositions(ctx); err != nil {
+		return err
+	}
+	return s.enrol(ctx)
 }
 
 func (s *sharedSession) resumeShare(at share, offsets map[share]groupOffset) (err error) {
