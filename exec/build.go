@@ -262,26 +262,12 @@ func (b *builder) union(n *plan.Union, needed []*plan.Column) flow.Operator {
 			branches[i].Values = append(branches[i].Values, branch.Values[slices.Index(n.Columns, c)])
 		}
 		branches[i].Input = b.node(branch.Input, plan.Uses(branches[i].Values...))
-		eachStream(branch.Input, func(s *plan.Source) {
+		for _, s := range plan.Streams(branch.Input) {
 			reader, read := readers[s]
 			shared, readers[s] = shared || read && reader != i, i
-		})
-	}
-	return relay.Union(columns, branches, shared, b.env.Workers)
-}
-
-// eachStream visits the sources under n that do not fill a table.
-func eachStream(n plan.Node, visit func(*plan.Source)) {
-	switch n := n.(type) {
-	case *plan.Scan:
-		visit(n.Source)
-	case *plan.Lookup:
-		eachStream(n.Input, visit)
-	default:
-		for _, input := range n.Inputs() {
-			eachStream(*input, visit)
 		}
 	}
+	return relay.Union(columns, branches, shared, b.env.Workers)
 }
 
 // from returns those of some columns that n has.

@@ -46,7 +46,9 @@ func (j *Job) identify(n plan.Node, kind string, stored ...[]*plan.Column) ident
 		slices.SortStableFunc(columns, func(a, b *plan.Column) int { return cmp.Compare(ids.Column(a), ids.Column(b)) })
 	}
 	var sources []string
-	eachStream(n, func(s *plan.Source) { sources = append(sources, s.Name) })
+	for _, s := range plan.Streams(n) {
+		sources = append(sources, s.Name)
+	}
 	return identity{Name: "the " + kind + " of " + strings.Join(slices.Compact(sources), " and "), Hash: ids.Storing(slices.Concat(stored...))}
 }
 

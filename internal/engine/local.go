@@ -15,21 +15,8 @@ const (
 	valuesSuffix  = ".jsonl"
 	recordsSuffix = ".records.jsonl"
 
-	maxTopicName = 249
-	topicRule    = "a topic's name is 1 to 249 letters, digits, dots, underscores and hyphens"
+	topicRule = "a topic's name is 1 to 249 letters, digits, dots, underscores and hyphens"
 )
-
-// isTopicName applies Kafka's rule, which also keeps a topic from being a path.
-func isTopicName[S string | []byte](name S) bool {
-	for i := range len(name) {
-		switch c := name[i]; {
-		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '.', c == '_', c == '-':
-		default:
-			return false
-		}
-	}
-	return len(name) > 0 && len(name) <= maxTopicName && string(name) != "." && string(name) != ".."
-}
 
 // topicOfFile returns the topic that a file of the local folder stands for.
 func topicOfFile(name string) (string, bool) {
@@ -37,7 +24,7 @@ func topicOfFile(name string) (string, bool) {
 	if !ok {
 		topic, ok = strings.CutSuffix(name, valuesSuffix)
 	}
-	return topic, ok && isTopicName(topic)
+	return topic, ok && plan.IsTopicName(topic)
 }
 
 func suffixOf(envelope bool) string {

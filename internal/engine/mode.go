@@ -101,7 +101,7 @@ func (s *Script) checkModes() diag.List {
 					"%s and %s are on different clusters, and one commit cannot cover both", label(sinks[0]), label(p)))
 			}
 		}
-		if t.mode != staged && t.mode != transient && !isTopicName(t.job.Name) {
+		if t.mode != staged && t.mode != transient && !plan.IsTopicName(t.job.Name) {
 			problems = append(problems, errorAt(t.job.At, "use only letters, digits, dots, underscores and hyphens",
 				"the pipeline's name, %q, cannot name its consumer group or its state folder", t.job.Name))
 		}

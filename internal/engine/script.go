@@ -102,7 +102,7 @@ func (s *Script) newTask(what plan.Task) *task {
 	switch what := what.(type) {
 	case *plan.Job:
 		t.job, t.prints = what, false
-		for _, out := range outputsOf(what) {
+		for _, out := range what.AllOutputs() {
 			t.writes = append(t.writes, &writing{output: out, extent: o.writeExtent(out)})
 			t.prints = t.prints || isStandard(out.Place) && out.Target == nil
 		}
@@ -123,38 +123,23 @@ func (s *Script) newTask(what plan.Task) *task {
 	return t
 }
 
-// outputsOf returns every output of a job once, those of its policies too.
-func outputsOf(job *plan.Job) []*plan.Output {
-	outputs := job.Outputs()
-	for _, policy := range []plan.Policy{job.OnError, job.OnLate} {
-		if policy.Action == plan.Divert && !slices.Contains(outputs, policy.Output) {
-			outputs = append(outputs, policy.Output)
-		}
-	}
-	return outputs
-}
-
 // readingsOf returns a job's sources, each as often as it is read.
 func readingsOf(job *plan.Job) (streams, tables []*plan.Source) {
-	var visit func(n plan.Node, inTable bool)
-	visit = func(n plan.Node, inTable bool) {
-		switch n := n.(type) {
-		case *plan.Scan:
-			if inTable {
-				tables = append(tables, n.Source)
-			} else if !slices.Contains(streams, n.Source) {
-				streams = append(streams, n.Source)
-			}
-		case *plan.Lookup:
-			visit(n.Input, inTable)
-			visit(n.Table.Rows, true)
-		default:
-			for _, input := range n.Inputs() {
-				visit(*input, inTable)
-			}
+	for _, source := range plan.Streams(job.Root) {
+		if !slices.Contains(streams, source) {
+			streams = append(streams, source)
 		}
 	}
-	visit(job.Root, false)
+	var visit func(plan.Node)
+	visit = func(n plan.Node) {
+		for _, input := range n.Inputs() {
+			visit(*input)
+		}
+		if lookup, ok := n.(*plan.Lookup); ok { // after its input: saved positions are numbered in this order
+			tables = append(tables, plan.Streams(lookup.Table.Rows)...)
+		}
+	}
+	visit(job.Root)
 	return streams, tables
 }
 

@@ -22,7 +22,7 @@ func (w *writing) mayCompute(name string) bool {
 }
 
 func checkTopicName(name []byte) *vec.Fault {
-	if isTopicName(name) {
+	if plan.IsTopicName(name) {
 		return nil
 	}
 	return vec.Faultf("the computed topic cannot be written: %s", topicRule)

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	"github.com/streamsql/streamsql/internal/diag"
@@ -119,6 +120,17 @@ func (j *Job) Outputs() []*Output {
 		if !seen[r.Output] {
 			seen[r.Output] = true
 			outputs = append(outputs, r.Output)
+		}
+	}
+	return outputs
+}
+
+// AllOutputs is Outputs, and then those of the policies.
+func (j *Job) AllOutputs() []*Output {
+	outputs := j.Outputs()
+	for _, policy := range []Policy{j.OnError, j.OnLate} {
+		if policy.Action == Divert && !slices.Contains(outputs, policy.Output) {
+			outputs = append(outputs, policy.Output)
 		}
 	}
 	return outputs

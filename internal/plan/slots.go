@@ -108,6 +108,21 @@ func Walk(n Node, visit func(Node)) {
 	}
 }
 
+// Streams returns the source of each scan under n that does not fill a table.
+func Streams(n Node) []*Source {
+	switch n := n.(type) {
+	case *Scan:
+		return []*Source{n.Source}
+	case *Lookup:
+		return Streams(n.Input)
+	}
+	var sources []*Source
+	for _, input := range n.Inputs() {
+		sources = append(sources, Streams(*input)...)
+	}
+	return sources
+}
+
 // Columns returns the columns that the rows of n have.
 func Columns(n Node) []*Column {
 	if union, ok := n.(*Union); ok {

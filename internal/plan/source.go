@@ -142,3 +142,16 @@ type Field struct {
 func (f Field) Same(g Field) bool {
 	return f.Kind == g.Kind && f.Name == g.Name && f.Key == g.Key
 }
+
+// IsTopicName applies Kafka's rule for names, which also keeps a topic from being a path.
+func IsTopicName[S string | []byte](name S) bool {
+	const longest = 249
+	for i := range len(name) {
+		switch c := name[i]; {
+		case 'a' <= c && c <= 'z', 'A' <= c && c <= 'Z', '0' <= c && c <= '9', c == '.', c == '_', c == '-':
+		default:
+			return false
+		}
+	}
+	return len(name) > 0 && len(name) <= longest && string(name) != "." && string(name) != ".."
+}

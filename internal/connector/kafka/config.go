@@ -19,6 +19,7 @@ import (
 	"github.com/streamsql/streamsql/internal/connector/kafka/properties"
 	"github.com/streamsql/streamsql/internal/connector/kafka/security"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
 )
 
 // Settings are what the command line says about Kafka.
@@ -77,7 +78,7 @@ func Configure(s Settings) (*Config, error) {
 	if _, err := seedsOf(c.brokers); err != nil && c.HasBrokers() {
 		return nil, err
 	}
-	if !isTopicName(c.groupPrefix + "p") {
+	if !plan.IsTopicName(c.groupPrefix + "p") {
 		return nil, errors.New("--group-prefix starts the name of a topic, so it may have only letters, digits, '.', '_' and '-'")
 	}
 	if c.security, err = security.New(set); err != nil {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/streamsql/streamsql/internal/checkpoint"
 	"github.com/streamsql/streamsql/internal/diag"
+	"github.com/streamsql/streamsql/internal/plan"
 )
 
 const changelogSuffix = ".changelog"
@@ -29,7 +30,7 @@ type names struct {
 func (c *Cluster) namesOf(pipeline string) (names, error) {
 	base := c.config.groupPrefix + pipeline
 	n := names{pipeline: diag.Printable(pipeline), group: base, election: base + ".leader", changelog: base + changelogSuffix}
-	if !isTopicName(n.changelog) {
+	if !plan.IsTopicName(n.changelog) {
 		return n, fmt.Errorf("pipeline %s needs another name to run on Kafka: it is part of a topic's, and %s", n.pipeline, topicNameRule)
 	}
 	return n, nil
@@ -75,7 +76,7 @@ func instanceInFolder(dir string) (*instance, error) {
 	path := filepath.Join(dir, fmt.Sprintf("%s.%d", checkpoint.InstancePrefix, number))
 	text, err := os.ReadFile(path)
 	id := strings.TrimSpace(string(text))
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !isTopicName(id) {
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !plan.IsTopicName(id) {
 		id = randomID()
 		err = checkpoint.WriteFile(path, []byte(id+"\n"))
 	}
@@ -102,7 +103,7 @@ func randomID() string { return hostName() + "-" + strings.ToLower(rand.Text()[:
 
 // hostName returns the host's name, if an instance id may hold it.
 func hostName() string {
-	if host, err := os.Hostname(); err == nil && isTopicName(host) {
+	if host, err := os.Hostname(); err == nil && plan.IsTopicName(host) {
 		return host[:min(len(host), 100)]
 	}
 	return "host"

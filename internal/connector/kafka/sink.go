@@ -41,7 +41,7 @@ func (p *producer) sink(out *plan.Output) (_ pipe.Sink, err error) {
 		}
 	}
 	if name := out.Place.Name.Value; out.Target == nil {
-		if !isTopicName(name) {
+		if !plan.IsTopicName(name) {
 			return nil, fmt.Errorf("cannot write topic %s: %s", s.shown(name), topicNameRule)
 		}
 		if s.fixed, err = p.topic(name, s.shown(name)); err != nil {
@@ -133,7 +133,7 @@ func (w *writer) topicOf(target []byte) (*topic, *vec.Fault) {
 		return known, nil
 	}
 	name := string(target)
-	if !isTopicName(name) {
+	if !plan.IsTopicName(name) {
 		return nil, vec.Faultf("cannot write to topic %q: %s", w.shown(name), topicNameRule)
 	}
 	if slices.ContainsFunc(w.sink.inputs, func(input *regexp.Regexp) bool { return input.MatchString(name) }) {

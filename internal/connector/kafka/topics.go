@@ -19,8 +19,6 @@ import (
 )
 
 const (
-	maxTopicName = 249
-
 	// defaultBatchLimit is the lowest default that max.message.bytes has had.
 	defaultBatchLimit = 1000012
 	// maxBatchLimit leaves room in the largest request that a broker takes by default.
@@ -29,13 +27,6 @@ const (
 	// retryPause is the wait before asking again for what a broker will soon have.
 	retryPause = 50 * time.Millisecond
 )
-
-func isTopicName(name string) bool {
-	illegal := func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
-	}
-	return name != "" && name != "." && name != ".." && len(name) <= maxTopicName && !strings.ContainsFunc(name, illegal)
-}
 
 // shownTopic returns a topic of a place, without the value of any variable.
 func shownTopic(place plan.Place, topic string) string {

@@ -70,13 +70,7 @@ func sourceSpan(q *ast.Query) diag.Span {
 
 // readsTopic reports whether a stream of the job, rather than a table, is a topic.
 func readsTopic(n plan.Node) bool {
-	switch n := n.(type) {
-	case *plan.Scan:
-		return n.Source.Place.Kind != plan.File
-	case *plan.Lookup:
-		return readsTopic(n.Input)
-	}
-	return slices.ContainsFunc(n.Inputs(), func(input *plan.Node) bool { return readsTopic(*input) })
+	return slices.ContainsFunc(plan.Streams(n), func(s *plan.Source) bool { return s.Place.Kind != plan.File })
 }
 
 // An outputCache gives the routes that name one target one output.

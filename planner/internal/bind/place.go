@@ -20,11 +20,6 @@ import (
 
 const maxMaxRecordSize = 1 << 30
 
-var topicPattern = regexp.MustCompile(`^[A-Za-z0-9._-]+$`)
-
-// maxTopicName is checked apart: as a count in the pattern, it would be compiled at every start.
-const maxTopicName = 249
-
 // inlineOptions returns the options of a place that was not declared, its path
 // or topic among them.
 func inlineOptions(p *ast.Place) []ast.Option {
@@ -99,7 +94,7 @@ func (o *options) checkName(p plan.Place) {
 			o.fail(p.At, "download the file, or pipe it in and read '-'", "a path names a local file, not a URL")
 		}
 	case plan.Topic:
-		if !topicPattern.MatchString(p.Name.Value) || len(p.Name.Value) > maxTopicName || p.Name.Value == "." || p.Name.Value == ".." {
+		if !plan.IsTopicName(p.Name.Value) {
 			o.fail(p.At, "a topic's name has up to 249 letters, digits, dots, dashes and underscores", "%q is not the name of a topic", p.Name.Shown)
 		}
 	case plan.TopicPattern:

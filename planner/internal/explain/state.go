@@ -61,22 +61,12 @@ func watermarkPasses(micros int64) string {
 // sourceNames names the streams whose rows n gives.
 func sourceNames(n plan.Node) string {
 	var names []string
-	var visit func(plan.Node)
-	visit = func(n plan.Node) {
-		switch n := n.(type) {
-		case *plan.Scan:
-			if name := diag.Printable(n.Source.Name); !slices.Contains(names, name) {
-				names = append(names, name)
-			}
-		case *plan.Lookup:
-			visit(n.Input)
-		default:
-			for _, input := range n.Inputs() {
-				visit(*input)
-			}
+	for _, source := range plan.Streams(n) {
+		if name := diag.Printable(source.Name); !slices.Contains(names, name) {
+			names = append(names, name)
 		}
 	}
-	if visit(n); len(names) == 0 {
+	if len(names) == 0 {
 		return "the subquery"
 	}
 	return strings.Join(names, " and ")
@@ -94,14 +84,8 @@ func canBeLate(root plan.Node) bool {
 
 // delivery returns the guarantee for each kind of place that the job writes.
 func delivery(job *plan.Job) []string {
-	outputs := job.Outputs()
-	for _, p := range []plan.Policy{job.OnError, job.OnLate} {
-		if p.Action == plan.Divert {
-			outputs = append(outputs, p.Output)
-		}
-	}
 	var guarantees []string
-	for _, o := range outputs {
+	for _, o := range job.AllOutputs() {
 		text := "files are replaced whole on success; a run that fails leaves them as they were"
 		switch {
 		case isStandard(o.Place):
